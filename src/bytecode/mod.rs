@@ -1,0 +1,144 @@
+//! A compiled program: typed register code, query plans, and the tables that the runtime needs.
+
+mod disassemble;
+mod instruction;
+pub mod operand;
+
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
+
+pub use instruction::Instruction;
+
+use crate::ir::{Catches, Edge, Handler, InterestFilter};
+use crate::plan::{Network, Query, Watch};
+use crate::source::{Sources, Span};
+use crate::types::*;
+use crate::value::Value;
+
+/// The most registers in one bank of one function.
+pub const MAX_REGISTERS: usize = 65_000;
+
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub schema: Rc<Schema>,
+    pub sources: Sources,
+    /// The code of all functions. It starts with one `Halt` for each `Repr`, in their order.
+    pub code: Vec<Instruction>,
+    /// One for each instruction.
+    pub sites: Vec<Site>,
+    pub catches: Vec<Catch>,
+    pub functions: IdVec<CodeId, Function>,
+    /// The most value registers of any function.
+    pub largest_frame: usize,
+    pub constants: Vec<Value>,
+    pub types: Vec<Type>,
+    pub queries: IdVec<QueryId, Query>,
+    pub constraints: HashMap<ShapeId, CodeId>,
+
+    pub agents: IdVec<KindId, Agent>,
+    pub triggers: IdVec<TriggerId, Trigger>,
+    pub interests: IdVec<InterestId, InterestFilter>,
+    /// The table of the recipes that wait at each `wait until`.
+    pub waits: IdVec<WaitId, TableId>,
+    pub doing: Option<TableId>,
+}
+
+/// What only failures and waits need to know of an instruction.
+#[derive(Clone, Copy, Debug)]
+pub struct Site {
+    pub span: Span,
+    pub function: CodeId,
+    /// The innermost catch around it.
+    pub catch: Option<CatchIndex>,
+}
+
+pub type CatchIndex = u32;
+
+/// Entering a catch costs nothing: a failure finds it through the site of its instruction.
+#[derive(Clone, Copy, Debug)]
+pub struct Catch {
+    pub catches: Catches,
+    /// The value register that gets the failure.
+    pub failure: Option<u16>,
+    pub target: operand::Target,
+    pub outer: Option<CatchIndex>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub name: Rc<str>,
+    pub span: Span,
+    pub entry: u32,
+    pub end: u32,
+    /// Each takes the next register of its bank. A closure's first parameter is the closure itself.
+    pub parameters: Vec<Repr>,
+    pub result: Repr,
+    pub scalars: u16,
+    pub values: u16,
+    /// The tables that must be up to date when the runtime calls it to read, or `None` for all.
+    pub reads: Option<Vec<TableId>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Agent {
+    /// How many values it has, parameters included.
+    pub vars: usize,
+    pub init: Option<CodeId>,
+    pub start: Option<CodeId>,
+    pub triggers: Vec<TriggerId>,
+    /// In source order.
+    pub handlers: Vec<(TriggerId, Handler<CodeId>)>,
+    pub has_priorities: bool,
+    pub network: Rc<Network>,
+    /// Whether it needs a store from the start.
+    pub acts_on_nothing: bool,
+    /// The mirrors that its code reads. It keeps no others.
+    pub mirrors: HashSet<TableId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Trigger {
+    pub name: Option<Rc<str>>,
+    pub span: Span,
+    pub body: CodeId,
+    pub limit: Option<u32>,
+    /// Its position among the triggers of its agent.
+    pub position: usize,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Debug)]
+pub enum Cause {
+    Condition(Firing),
+    Message,
+    Timer { repeats: bool },
+}
+
+/// How the matches of a trigger's condition become runs of its body.
+#[derive(Clone, Debug)]
+pub struct Firing {
+    pub edge: Edge,
+    pub watch: Rc<Watch>,
+    /// The names of the condition's variables.
+    pub variables: Vec<Rc<str>>,
+    pub keyed: Vec<KeyedFact>,
+    pub priority: Priority,
+    pub held_for: Option<CodeId>,
+    pub newest_first: bool,
+}
+
+/// A column of a match that holds a keyed fact, which may be updated before the match fires.
+#[derive(Clone, Copy, Debug)]
+pub struct KeyedFact {
+    pub column: usize,
+    pub table: TableId,
+    /// For a mirror, the column of the sender.
+    pub sender: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Priority {
+    Fixed(i64),
+    Computed(CodeId),
+}

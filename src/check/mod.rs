@@ -1,0 +1,125 @@
+//! Names, types and effects: turns syntax trees into the typed program, with diagnostics.
+//!
+//! Declarations are checked in passes, so their order never matters. A mistake gets the error
+//! type, which fits everywhere, so it is reported once. Sugar is expanded here, and the compiler
+//! sees only a few constructs.
+
+mod agent;
+mod call;
+mod condition;
+mod control;
+mod declare;
+mod effects;
+mod exhaustive;
+mod expr;
+mod facts;
+mod function;
+mod interest;
+mod message;
+mod ontology;
+mod operator;
+mod pattern;
+mod recipe;
+mod record;
+mod scope;
+mod statement;
+mod til;
+mod trigger;
+mod types;
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use crate::ir::Program;
+use crate::source::{Code, Diagnostic, Sources, Span};
+use crate::syntax::ast;
+use crate::types::{FunctionId, IdVec, KindId, RoleId, ShapeId};
+
+#[derive(Default)]
+pub struct Checker {
+    pub program: Program,
+    pub sources: Sources,
+    pub diagnostics: Vec<Diagnostic>,
+
+    library: scope::Namespace,
+    user: scope::Namespace,
+    /// The words of statements that did not parse. Each may be a name that they declared.
+    lost_names: HashSet<Rc<str>>,
+    lacks_import: bool,
+    members: IdVec<KindId, agent::Members>,
+    role_messages: IdVec<RoleId, Vec<message::Accepted>>,
+    signatures: IdVec<FunctionId, function::Signature>,
+    slot_rules: HashMap<ShapeId, Vec<ontology::SlotRules>>,
+    /// The value that stands for each name of a task or recipe.
+    tasks: HashMap<Rc<str>, ShapeId>,
+    /// Functions whose bodies wait to be checked.
+    unchecked: Vec<FunctionId>,
+    /// The concepts and relations that some condition reads.
+    mentioned: HashSet<ShapeId>,
+    /// The concepts that have constraints, or a descendant with some.
+    constrained: HashSet<ShapeId>,
+    /// The tasks and recipes whose bodies `add_models` has wrapped.
+    modelled: HashSet<FunctionId>,
+    demands: Vec<effects::Demand>,
+    labels: u32,
+    body: scope::Body,
+}
+
+impl Checker {
+    /// Declares the standard library. Its bodies are checked when a program uses them.
+    pub fn add_library(&mut self, statements: &[ast::Statement]) {
+        self.declare_main();
+        self.body.in_library = true;
+        let declared = self.declare(statements);
+        self.define(declared);
+        self.body.in_library = false;
+    }
+
+    /// Checks a program: the statements of all its files, with imported ones first.
+    pub fn add_program(&mut self, statements: &[ast::Statement]) {
+        let declared = self.declare(statements);
+        self.define(declared);
+        self.check_script(statements);
+        self.finish();
+    }
+
+    /// Checks every library function, used or not.
+    pub fn check_whole_library(&mut self) {
+        self.unchecked.extend(self.program.functions.ids());
+        self.finish();
+    }
+
+    /// After an import has failed, any capitalised name may be one that it would have declared.
+    pub fn excuse_unknown_entities(&mut self) {
+        self.lacks_import = true;
+    }
+
+    fn finish(&mut self) {
+        while let Some(function) = self.unchecked.pop() {
+            self.check_function(function);
+        }
+        self.add_models();
+        self.check_effects();
+        self.check_strata();
+        self.diagnostics.sort_by_key(|diagnostic| (diagnostic.span(), diagnostic.code));
+        self.diagnostics.dedup_by_key(|diagnostic| (diagnostic.span(), diagnostic.code));
+    }
+
+    fn error(&mut self, code: Code, span: Span, message: impl Into<String>) -> &mut Diagnostic {
+        self.diagnostics.push(Diagnostic::new(code, span, message));
+        let last = self.diagnostics.len() - 1;
+        &mut self.diagnostics[last]
+    }
+
+    /// Points the latest diagnostic at a declaration. One in the library is quoted instead.
+    fn declared_at(&mut self, span: Span, text: &str) {
+        let file = self.sources.file(span);
+        let Some(diagnostic) = self.diagnostics.last_mut() else { return };
+        if !file.library {
+            diagnostic.label(span, text);
+        } else if let Some(line) = file.text.lines().nth(file.position(span.start).0 - 1) {
+            let signature = line.split(['{', '=']).next().unwrap_or(line).trim();
+            diagnostic.note(format!("the library declares `{signature}`"));
+        }
+    }
+}

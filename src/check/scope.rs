@@ -1,0 +1,280 @@
+//! What names mean: the namespaces of declarations, and the locals of the body being checked.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+
+use super::Checker;
+use crate::ir::{Expr, ExprKind, Local};
+use crate::source::{Code, Span};
+use crate::syntax::ast::Name;
+use crate::types::*;
+
+#[derive(Clone, Debug)]
+pub enum Definition {
+    /// Only the library overloads a name.
+    Functions(Vec<FunctionId>),
+    Const(FunctionId),
+    /// A concept, an action, a relation or an individual.
+    Shape(ShapeId),
+    Enum(EnumId),
+    Kind(KindId),
+    Role(RoleId),
+    /// A recipe that its trigger starts.
+    Triggered,
+}
+
+#[derive(Default)]
+pub struct Namespace {
+    pub definitions: IndexMap<Rc<str>, (Definition, Span)>,
+    /// Variants are apart, since two enums may share one and a concept may have its name.
+    pub variants: IndexMap<Rc<str>, Vec<ShapeId>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Introduced {
+    Fixed,
+    Mutable,
+    /// By `=` or `in` in a condition. If nothing uses it, it is a misspelt name.
+    OnTrial,
+}
+
+pub struct Binding {
+    pub local: LocalId,
+    pub introduced: Introduced,
+    shadowed: Option<usize>,
+}
+
+/// Where `return` goes.
+#[derive(Clone)]
+pub struct Return {
+    pub label: LabelId,
+    pub ty: Type,
+    /// The declaration that sets the type.
+    pub origin: Option<Span>,
+}
+
+/// The state of the body being checked.
+#[derive(Default)]
+pub struct Body {
+    pub in_library: bool,
+    pub owner: Option<KindId>,
+    pub type_parameters: Vec<Rc<str>>,
+    pub bindings: Vec<Binding>,
+    by_name: HashMap<Rc<str>, usize>,
+    pub flow: Flow,
+    /// In code that runs in another agent: the agent's own values that it needs, and their copies.
+    pub copies: Option<Vec<(LocalId, Expr)>>,
+    /// The failure that the enclosing `on failure` has taken.
+    pub handling: Option<LocalId>,
+    /// In a request's handler, the action that it answers.
+    pub answers: Option<ShapeId>,
+    /// In an `fn` that declares no result, its name.
+    pub undeclared_result: Option<Span>,
+}
+
+/// What control can reach from here. A closure and a deferred block each start afresh.
+#[derive(Default)]
+pub struct Flow {
+    pub returns: Option<Return>,
+    /// The labels for `break` and `continue`, and whether a `break` was seen.
+    pub loops: Vec<(LabelId, LabelId, bool)>,
+    /// Bindings below this one belong to code outside the enclosing closure.
+    pub closure_floor: usize,
+}
+
+impl Checker {
+    /// The namespaces that the current body sees, innermost first.
+    pub(super) fn namespaces(&self) -> impl Iterator<Item = &Namespace> {
+        let members = self.body.owner.map(|kind| &self.members[kind].namespace);
+        let user = (!self.body.in_library).then_some(&self.user);
+        members.into_iter().chain(user).chain([&self.library])
+    }
+
+    pub(super) fn definition(&self, name: &str) -> Option<Definition> {
+        self.namespaces()
+            .find_map(|namespace| namespace.definitions.get(name))
+            .map(|(found, _)| found.clone())
+    }
+
+    pub(super) fn shape_named(&self, name: &Name) -> Option<ShapeId> {
+        if let Some(Definition::Shape(shape)) = self.definition(&name.text) { Some(shape) } else { None }
+    }
+
+    pub(super) fn library_shape(&self, name: &str) -> Option<ShapeId> {
+        if let Some((Definition::Shape(shape), _)) = self.library.definitions.get(name) {
+            Some(*shape)
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn namespace_mut(&mut self) -> &mut Namespace {
+        match self.body.owner {
+            Some(kind) => &mut self.members[kind].namespace,
+            None if self.body.in_library => &mut self.library,
+            None => &mut self.user,
+        }
+    }
+
+    pub(super) fn add_definition(&mut self, name: &Name, definition: Definition) {
+        let in_library = self.body.in_library;
+        let definitions = &mut self.namespace_mut().definitions;
+        match (definitions.get_mut(&name.text), definition) {
+            (Some((Definition::Functions(overloads), _)), Definition::Functions(more)) if in_library => {
+                overloads.extend(more)
+            }
+            (Some(&mut (_, first)), _) => self.duplicate(name, first),
+            (None, definition) => drop(definitions.insert(name.text.clone(), (definition, name.span))),
+        }
+    }
+
+    pub(super) fn duplicate(&mut self, name: &Name, first: Span) {
+        self.error(Code::Duplicate, name.span, format!("`{}` is declared twice", name.text))
+            .here("declared again here")
+            .label(first, "first declared here");
+    }
+
+    /// Checks something in a body of its own, and comes back to the current one.
+    pub(super) fn in_body<T>(
+        &mut self,
+        owner: Option<KindId>,
+        in_library: bool,
+        check: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer = std::mem::replace(&mut self.body, Body { owner, in_library, ..Body::default() });
+        let checked = self.scoped(check);
+        self.body = outer;
+        checked
+    }
+
+    /// Checks something that control cannot jump out of.
+    pub(super) fn enclosed<T>(&mut self, closure_floor: usize, check: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.body.flow, Flow { closure_floor, ..Flow::default() });
+        let checked = self.scoped(check);
+        self.body.flow = outer;
+        checked
+    }
+
+    pub(super) fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
+        let floor = self.body.bindings.len();
+        let checked = check(self);
+        for (local, introduced) in self.unbind(floor) {
+            if introduced == Introduced::OnTrial {
+                let Local { name, span, .. } = self.program.locals[local].clone();
+                self.unknown_variable(&Name { text: name, span });
+            }
+        }
+        checked
+    }
+
+    /// Takes the bindings from `floor` up out of scope, and gives them in their order.
+    pub(super) fn unbind(&mut self, floor: usize) -> Vec<(LocalId, Introduced)> {
+        let bindings = self.body.bindings.split_off(floor);
+        for binding in bindings.iter().rev() {
+            let name = &self.program.locals[binding.local].name;
+            match binding.shadowed {
+                Some(outer) => self.body.by_name.insert(name.clone(), outer),
+                None => self.body.by_name.remove(name),
+            };
+        }
+        bindings.into_iter().map(|binding| (binding.local, binding.introduced)).collect()
+    }
+
+    /// A local that no name refers to.
+    pub(super) fn temporary(&mut self, ty: Type, span: Span) -> LocalId {
+        self.program.locals.push(Local { name: "_".into(), ty, span })
+    }
+
+    /// Evaluates an expression once, as one of `steps`, and gives a cheap way to read its value.
+    pub(super) fn hold(&mut self, value: Expr, steps: &mut Vec<Expr>) -> Expr {
+        if value.as_constant().is_some() {
+            return value;
+        }
+        let (local, span) = (self.temporary(value.ty.clone(), value.span), value.span);
+        steps.push(value.bind(local));
+        self.read(local, span)
+    }
+
+    pub(super) fn introduce(&mut self, name: &Name, ty: Type, introduced: Introduced) -> LocalId {
+        let local = self.program.locals.push(Local { name: name.text.clone(), ty, span: name.span });
+        self.bind(local, introduced);
+        local
+    }
+
+    pub(super) fn bind(&mut self, local: LocalId, introduced: Introduced) {
+        let name = self.program.locals[local].name.clone();
+        if &*name != "_" {
+            let shadowed = self.body.by_name.insert(name, self.body.bindings.len());
+            self.body.bindings.push(Binding { local, introduced, shadowed });
+        }
+    }
+
+    /// The position of a local among the bindings.
+    pub(super) fn binding(&self, name: &str) -> Option<usize> {
+        self.body.by_name.get(name).copied()
+    }
+
+    pub(super) fn read(&self, local: LocalId, span: Span) -> Expr {
+        ExprKind::Local(local).typed(self.program.locals[local].ty.clone(), span)
+    }
+
+    pub(super) fn label(&mut self) -> LabelId {
+        self.labels += 1;
+        LabelId(self.labels)
+    }
+
+    pub(super) fn agent_var(&self, name: &str) -> Option<VarId> {
+        self.members[self.body.owner?].vars.get(name).copied()
+    }
+
+    pub(super) fn unknown_variable(&mut self, name: &Name) -> Expr {
+        let vars = self.body.owner.into_iter().flat_map(|kind| self.members[kind].vars.keys());
+        let entities = self
+            .namespaces()
+            .flat_map(|namespace| namespace.definitions.keys().chain(namespace.variants.keys()));
+        let same_but_for_case = entities.filter(|entity| entity.eq_ignore_ascii_case(&name.text));
+        let mut known: Vec<Rc<str>> =
+            self.body.by_name.keys().chain(vars).chain(same_but_for_case).cloned().collect();
+        known.extend(["True", "False", "None"].map(Rc::from));
+        let in_script = self.members[KindId::MAIN].script_names.contains(&name.text)
+            && self.body.owner != Some(KindId::MAIN);
+        let help = in_script
+            .then(|| "a `let` of the main script is its own; declare a `const` to share a value".into());
+        self.unknown(name, "variable", &known, help)
+    }
+
+    pub(super) fn unknown_entity(&mut self, name: &Name, what: &str) -> Expr {
+        let entities = self
+            .namespaces()
+            .flat_map(|namespace| namespace.definitions.keys().chain(namespace.variants.keys()));
+        let built_in =
+            BUILT_IN.iter().map(|built_in| built_in.0).chain(["True", "False", "None"]).map(Rc::from);
+        let known: Vec<Rc<str>> = entities.cloned().chain(built_in).collect();
+        let owner =
+            self.members.iter().find(|(_, members)| members.namespace.definitions.contains_key(&name.text));
+        let help = match (owner, &*name.text) {
+            (Some((kind, _)), _) => Some(format!(
+                "it belongs to `{}`, and only that agent can use it",
+                self.program.schema.kinds[kind].name
+            )),
+            (_, "String" | "Str") => Some("the type is called `Text`".into()),
+            (_, "Float" | "Double") => Some("the type is called `Real`".into()),
+            (_, "Len" | "Length" | "Size") => Some("`Count` gives the size of a collection or a text".into()),
+            _ => None,
+        };
+        self.unknown(name, what, &known, help)
+    }
+
+    fn unknown(&mut self, name: &Name, what: &str, known: &[Rc<str>], help: Option<String>) -> Expr {
+        let may_be_imported = self.lacks_import && name.text.starts_with(char::is_uppercase);
+        if !self.lost_names.contains(&name.text) && !may_be_imported {
+            let diagnostic =
+                self.error(Code::UnknownName, name.span, format!("unknown {what} `{}`", name.text));
+            diagnostic.here("not declared").suggest(&name.text, known.iter().map(|name| &**name));
+            diagnostic.help = help.or(diagnostic.help.take());
+        }
+        Expr::error(name.span)
+    }
+}

@@ -1,0 +1,116 @@
+//! The `tila` command.
+
+mod check;
+mod run;
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::rc::Rc;
+
+use clap::{Parser, Subcommand};
+
+use crate::bytecode::Program;
+use crate::compile;
+use crate::driver::{self, Checked};
+use crate::source::{Code, count};
+
+/// Errors were found, or the program failed.
+const FAILED: u8 = 1;
+/// The call was wrong, or a file could not be read.
+const MISUSED: u8 = 2;
+/// The most diagnostics drawn for one program.
+const DIAGNOSTICS_SHOWN: usize = 100;
+
+#[derive(Parser)]
+#[command(name = "tila", version, about)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compile and run a program
+    Run(run::Arguments),
+    /// Check programs without running them
+    Check(check::Arguments),
+    /// List a program's bytecode and query plans
+    Disasm { file: PathBuf },
+    /// Explain the code of an error or a warning, such as E0301
+    Explain { code: String },
+}
+
+/// A command's exit status. `Err` is one that cut the command short.
+type Status = Result<u8, u8>;
+
+pub fn main() -> ExitCode {
+    let status = match Arguments::parse().command {
+        Command::Run(arguments) => run::run(arguments),
+        Command::Check(arguments) => check::check(arguments),
+        Command::Disasm { file } => build(&file).and_then(|program| print(&program.to_string())),
+        Command::Explain { code } => explain(&code),
+    };
+    status.unwrap_or_else(|status| status).into()
+}
+
+fn explain(id: &str) -> Status {
+    match Code::from_id(id).and_then(Code::explanation) {
+        Some(text) => print(&format!("{text}\n")),
+        None => Err(misused(format!("there is no code `{id}`; codes look like E0301 or W0601"))),
+    }
+}
+
+/// Compiles a file, and shows its diagnostics.
+fn build(path: &Path) -> Result<Rc<Program>, u8> {
+    let mut checked = driver::check_file(path).map_err(misused)?;
+    let program = checked.compile(compile::Options { optimise: true });
+    show_diagnostics(&checked);
+    // The process ends before the memory would be needed again.
+    std::mem::forget(checked);
+    program.ok_or(FAILED)
+}
+
+fn show_diagnostics(checked: &Checked) {
+    checked.reports().take(DIAGNOSTICS_SHOWN).for_each(|report| remark(&report.draw(use_color())));
+    let errors: Vec<_> = checked.diagnostics().iter().filter(|diagnostic| diagnostic.is_error()).collect();
+    if let Some(first) = errors.first() {
+        let shown = if checked.diagnostics().len() > DIAGNOSTICS_SHOWN {
+            format!(" (the first {DIAGNOSTICS_SHOWN} are shown)")
+        } else {
+            String::new()
+        };
+        remark(&format!(
+            "{}{shown}. For more on a code: tila explain {}\n",
+            count(errors.len(), "error"),
+            first.code.id()
+        ));
+    }
+}
+
+fn use_color() -> bool {
+    io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// A reader that has seen enough is no fault.
+fn print(text: &str) -> Status {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(output_failed(error)),
+        _ => Ok(0),
+    }
+}
+
+fn output_failed(error: io::Error) -> u8 {
+    remark(&format!("error: cannot write the output: {error}\n"));
+    FAILED
+}
+
+/// If stderr is gone there is nobody left to tell.
+fn remark(text: &str) {
+    io::stderr().write_all(text.as_bytes()).unwrap_or_default();
+}
+
+fn misused(reason: impl std::fmt::Display) -> u8 {
+    remark(&format!("error: {reason}\n"));
+    MISUSED
+}

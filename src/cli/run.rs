@@ -1,0 +1,43 @@
+//! `tila run`.
+
+use std::path::PathBuf;
+
+use super::{Status, build, output_failed, use_color};
+use crate::driver::{self, Console, World};
+use crate::runtime::Options;
+use crate::syntax;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    file: PathBuf,
+    /// Use a simulated clock: no waiting, and the same run every time
+    #[arg(long)]
+    simulate: bool,
+    /// Seed the random numbers [default: 0 when simulated, else a new seed for each run]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// End the run after this long, such as 10m or 1h30m
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    until: Option<i64>,
+    /// Log every message and firing to stderr
+    #[arg(long)]
+    trace: bool,
+    /// What the program gets from Args()
+    #[arg(last = true, value_name = "ARGS")]
+    arguments: Vec<String>,
+}
+
+fn duration(text: &str) -> Result<i64, &'static str> {
+    syntax::duration(text).ok_or("a duration is a number with a unit (us, ms, s, m, h or d), such as 10m")
+}
+
+pub fn run(Arguments { file, simulate, seed, until, trace, arguments }: Arguments) -> Status {
+    let program = build(&file)?;
+    let world =
+        if simulate { World::simulated(seed.unwrap_or(0), arguments) } else { World::real(seed, arguments) };
+    let mut console = Console::new(world, program.sources.clone(), use_color());
+    let summary =
+        driver::run(program, &mut console, Options { until, trace, leak: true, ..Options::default() });
+    console.finish().map_err(output_failed)?;
+    Ok(summary.status)
+}

@@ -1,0 +1,273 @@
+//! What each kind of agent needs at run time: its handlers, and the network of its standing conditions.
+
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::Compiler;
+use super::builder::Context;
+use super::lower::Lowering;
+use crate::bytecode::{Agent, Cause, Firing, KeyedFact, Priority, Trigger};
+use crate::ir::{self, Condition, ExprKind, Goal, Handler, Node};
+use crate::library::{Operation, Performative};
+use crate::plan::{Network, RulePlan, Sink, Watch};
+use crate::types::*;
+
+/// Things that belong to one kind of agent, or under `None` to all.
+type ByOwner<T> = HashMap<Option<KindId>, Vec<T>>;
+
+fn of_kind<T>(items: &ByOwner<T>, kind: KindId) -> impl Iterator<Item = &T> {
+    [None, Some(kind)].into_iter().filter_map(|owner| items.get(&owner)).flatten()
+}
+
+impl<'p> Compiler<'p> {
+    pub(super) fn agents(&mut self) {
+        let source = self.source;
+        let standing = standing_code(source);
+        self.watched = standing.iter().flat_map(|&(_, code)| source.reads(code)).collect();
+        for rule in &source.rules {
+            *self.derived.entry(rule.table).or_default() |= rule.owner.is_none();
+        }
+        let mut constraints: Vec<_> = source.constraints.iter().collect();
+        constraints.sort();
+        self.out.constraints =
+            constraints.into_iter().map(|(&shape, &function)| (shape, self.code(function))).collect();
+
+        let mut rules = ByOwner::default();
+        source
+            .rules
+            .iter()
+            .for_each(|rule| rules.entry(rule.owner).or_default().push(Rc::new(self.rule(rule))));
+        let mut watches = ByOwner::default();
+        for wait in source.waits.values() {
+            self.out.waits.push(wait.table);
+            watches.entry(wait.owner).or_default().push(self.watch(&wait.condition, Sink::Wait).0);
+        }
+        let mut offered = Vec::new();
+        for interest in source.interests.values() {
+            self.out.interests.push(interest.filter.clone());
+            let Some(table) = source.schema.shapes[interest.filter.shape].table else { continue };
+            offered.push(table);
+            if let Some((owner, condition)) =
+                interest.watch.as_ref().filter(|(_, condition)| reads_beyond_its_fact(source, condition))
+            {
+                watches.entry(*owner).or_default().push(self.watch(condition, Sink::Interest(table)).0);
+            }
+        }
+        let mirrors = mirrors_read(source, standing);
+        let network_of = |rules: Vec<Rc<RulePlan>>| {
+            let mut network = Network::of_rules(&rules).expect("the checker has refused negation cycles");
+            offered.iter().for_each(|&table| network.keep_up_to_date(table));
+            Rc::new(network)
+        };
+        let common = network_of(rules.get(&None).cloned().unwrap_or_default());
+        for (kind, agent) in source.agents.iter() {
+            let mut network = if rules.contains_key(&Some(kind)) {
+                network_of(of_kind(&rules, kind).cloned().collect())
+            } else {
+                common.clone()
+            };
+            of_kind(&watches, kind).for_each(|watch| Rc::make_mut(&mut network).add_watch(watch.clone()));
+            let compiled = self.agent(agent, network, of_kind(&mirrors, kind).copied().collect());
+            self.out.agents.push(compiled);
+        }
+    }
+
+    fn agent(&mut self, agent: &'p ir::Agent, mut network: Rc<Network>, mirrors: HashSet<TableId>) -> Agent {
+        let mut handlers = Vec::new();
+        for (position, &id) in agent.triggers.iter().enumerate() {
+            let ir::Trigger { name, span, cause, body, limit } = &self.source.triggers[id];
+            let cause = match cause {
+                ir::Cause::Timer { repeats } => Cause::Timer { repeats: *repeats },
+                ir::Cause::Message(Handler { performative, content, guard, priority }) => {
+                    let guard = guard.map(|guard| self.reading_code(guard));
+                    handlers.push((
+                        id,
+                        Handler {
+                            performative: *performative,
+                            content: content.clone(),
+                            guard,
+                            priority: *priority,
+                        },
+                    ));
+                    Cause::Message
+                }
+                ir::Cause::Condition { edge, condition, priority, held_for, newest_first } => {
+                    let (watch, keyed) = self.watch(condition, Sink::Trigger(id));
+                    Rc::make_mut(&mut network).add_watch(watch.clone());
+                    let variables = condition
+                        .variables
+                        .iter()
+                        .map(|&local| self.source.locals[local].name.clone())
+                        .collect();
+                    let (priority, held_for) =
+                        (self.priority(*priority), held_for.map(|function| self.reading_code(function)));
+                    // These run in the middle of a commit, when it is too late to wake a stratum.
+                    for code in held_for.into_iter().chain(if let Priority::Computed(code) = priority {
+                        Some(code)
+                    } else {
+                        None
+                    }) {
+                        self.out.functions[code]
+                            .reads
+                            .iter()
+                            .flatten()
+                            .for_each(|&table| Rc::make_mut(&mut network).keep_up_to_date(table));
+                    }
+                    Cause::Condition(Firing {
+                        edge: *edge,
+                        watch,
+                        variables,
+                        keyed,
+                        priority,
+                        held_for,
+                        newest_first: *newest_first,
+                    })
+                }
+            };
+            // Kinds and their triggers are numbered in the same order, so this gets the same id.
+            let trigger = Trigger {
+                name: name.clone(),
+                span: *span,
+                body: self.code(*body),
+                limit: *limit,
+                position,
+                cause,
+            };
+            self.out.triggers.push(trigger);
+        }
+        Agent {
+            vars: agent.vars.len(),
+            init: agent.init.map(|function| self.code(function)),
+            start: agent.start.map(|function| self.code(function)),
+            triggers: agent.triggers.clone(),
+            has_priorities: handlers.iter().any(|(_, handler)| handler.priority != 0),
+            handlers,
+            acts_on_nothing: network.acts_on_nothing(),
+            network,
+            mirrors,
+        }
+    }
+
+    fn priority(&mut self, function: Option<FunctionId>) -> Priority {
+        let Some(function) = function else { return Priority::Fixed(0) };
+        match self.source.functions[function].body().and_then(ir::Expr::as_constant) {
+            Some(number) => Priority::Fixed(number.as_int()),
+            None => Priority::Computed(self.reading_code(function)),
+        }
+    }
+
+    fn rule(&mut self, rule: &'p ir::Rule) -> RulePlan {
+        let source = self.source;
+        let mut lowering = Lowering::new(self, Context::default(), &rule.condition, true);
+        let head = lowering.results(&rule.head);
+        RulePlan::new(
+            &source.schema,
+            rule.span,
+            rule.table,
+            lowering.finish(),
+            head,
+            source.dependencies(rule),
+        )
+    }
+
+    /// The watch, and the columns of its matches that hold keyed facts.
+    fn watch(&mut self, condition: &'p Condition, sink: Sink) -> (Rc<Watch>, Vec<KeyedFact>) {
+        let source = self.source;
+        let mut lowering = Lowering::new(self, Context::default(), condition, true);
+        let mut columns = lowering.terms(&condition.variables);
+        let (mut identity, mut keyed) = (Vec::new(), Vec::new());
+        for (column, local) in condition.variables.iter().enumerate() {
+            let fact = lowering.facts.iter().find(|fact| fact.0 == *local);
+            let is_either = condition
+                .goals
+                .iter()
+                .any(|goal| matches!(goal, Goal::Or(shared, _) if shared.contains(local)));
+            let keys: Vec<usize> = match source.locals[*local].ty.head() {
+                Head::Record(shape) if fact.is_some() || is_either => {
+                    source.schema.shapes[shape].keys().collect()
+                }
+                _ => Vec::new(),
+            };
+            if let Some((_, table, sender)) = fact.filter(|_| !keys.is_empty()) {
+                columns.extend(sender.clone());
+                keyed.push(KeyedFact {
+                    column,
+                    table: *table,
+                    sender: sender.as_ref().map(|_| columns.len() - 1),
+                });
+            }
+            identity.extend(
+                keys.iter()
+                    .map(|&slot| (column, Some(slot)))
+                    .chain(keys.is_empty().then_some((column, None))),
+            );
+        }
+        let projection = lowering.projection(columns);
+        (Watch::new(&source.schema, lowering.finish(), projection, identity, sink).into(), keyed)
+    }
+}
+
+/// The conditions that are kept up to date, and the heads of rules, each with the kind that has it.
+fn standing_code(source: &ir::Program) -> Vec<(Option<KindId>, Node<'_>)> {
+    let mut code = Vec::new();
+    for (kind, agent) in source.agents.iter() {
+        for &trigger in &agent.triggers {
+            if let ir::Cause::Condition { condition, .. } = &source.triggers[trigger].cause {
+                code.push((Some(kind), Node::Condition(condition)));
+            }
+        }
+    }
+    for rule in &source.rules {
+        code.extend(
+            rule.head
+                .iter()
+                .map(Node::Expr)
+                .chain([Node::Condition(&rule.condition)])
+                .map(|node| (rule.owner, node)),
+        );
+    }
+    code.extend(source.waits.values().iter().map(|wait| (wait.owner, Node::Condition(&wait.condition))));
+    code.extend(
+        source
+            .interests
+            .values()
+            .iter()
+            .filter_map(|it| it.watch.as_ref())
+            .map(|(owner, condition)| (*owner, Node::Condition(condition))),
+    );
+    code
+}
+
+fn reads_beyond_its_fact(source: &ir::Program, interest: &Condition) -> bool {
+    interest.goals[1..].iter().any(|goal| !source.reads(Node::Goal(goal)).is_empty())
+}
+
+fn mirrors_read(source: &ir::Program, standing: Vec<(Option<KindId>, Node)>) -> ByOwner<TableId> {
+    let all: HashSet<TableId> =
+        source.schema.shapes.values().iter().filter_map(|shape| shape.mirror).collect();
+    let bodies = source
+        .functions
+        .values()
+        .iter()
+        .filter_map(|function| Some((function.owner, Node::Expr(function.body()?))));
+    let (mut pending, mut mirrors): (Vec<_>, _) = (bodies.chain(standing).collect(), ByOwner::default());
+    while let Some((owner, code)) = pending.pop() {
+        code.walk(&mut |node| {
+            match (node, node.kind()) {
+                (Node::Goal(Goal::Atom(atom)), _) if all.contains(&atom.table) => {
+                    mirrors.entry(owner).or_default().push(atom.table)
+                }
+                // A query runs in whichever agent it is sent to.
+                (_, Some(ExprKind::Operation(Operation::Send(Performative::Query), arguments)))
+                    if owner.is_some() =>
+                {
+                    pending.push((None, Node::Expr(&arguments[1])));
+                }
+                _ => {}
+            }
+            true
+        });
+    }
+    mirrors
+}

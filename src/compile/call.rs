@@ -1,0 +1,203 @@
+//! Calls and closures. Small library functions are inlined, and so are those given a closure, which
+//! turns `Map`, `Filter` and `Fold` into plain loops.
+
+use std::rc::Rc;
+
+use super::builder::{Builder, Context, Dest, Place, Register};
+use super::expr::sets_locals;
+use crate::bytecode::Instruction;
+use crate::bytecode::operand::*;
+use crate::ir::{Expr, ExprKind, Node};
+use crate::types::{FunctionId, LocalId, Repr, Type};
+
+/// The most nodes in a library function that is inlined for its size alone.
+const SMALL: usize = 14;
+/// Inlining stops this many labels deep, which bounds the growth of the code.
+const MAX_INLINE_DEPTH: usize = 48;
+
+impl<'p> Builder<'_, 'p> {
+    pub fn call(&mut self, function: FunctionId, types: &[Type], arguments: &'p [Expr], dest: Dest) {
+        let callee = &self.compiler.source.functions[function];
+        let reprs: Rc<[Repr]> = types.iter().map(|ty| self.repr(ty)).collect();
+        let is_library = self.compiler.is_library(callee.span);
+        if let Some(body) = callee.body().filter(|body| self.should_inline(body, is_library, arguments)) {
+            let context = Context { reprs, site: Some(self.context.site.unwrap_or(self.span)) };
+            self.bind_arguments(&callee.parameters, arguments, &context);
+            return self.in_context(context, |builder| builder.expr(body, dest));
+        }
+        let code = self.compiler.instance(function, reprs);
+        let signature = &self.compiler.out.functions[code];
+        let (result, arguments): (Repr, Vec<_>) =
+            (signature.result, arguments.iter().zip(signature.parameters.iter().copied()).collect());
+        // A failure inside the library is shown at the user's call, so that frame must stay.
+        let keeps_frame = self.catch.is_some() || is_library && !self.compiler.is_library(self.span);
+        if matches!(dest, Dest::Return) && result == self.result_repr() && !keeps_frame {
+            let (scalars, values) = self.frame(&arguments);
+            return self.emit(Instruction::TailCall {
+                code,
+                scalars,
+                count: arguments.len() as u16 - values.count,
+                values,
+            });
+        }
+        self.produce(result, dest, |builder, to| {
+            let (scalars, values) = builder.frame(&arguments);
+            builder.emit(Instruction::Call { code, scalars, values, to: to.into() });
+        });
+    }
+
+    /// Evaluates arguments into what becomes the bottom of the callee's frame.
+    fn frame(&mut self, arguments: &[(&'p Expr, Repr)]) -> (Scalar, Window) {
+        let (scalars, first) = self.top();
+        self.arguments(arguments);
+        (scalars, Window { first, count: self.top().1.wrapping_sub(first) })
+    }
+
+    fn should_inline(&self, body: &Expr, is_library: bool, arguments: &'p [Expr]) -> bool {
+        let is_small = || {
+            let mut nodes = 0;
+            Node::Expr(body).walk(&mut |_| {
+                nodes += 1;
+                nodes <= SMALL
+            });
+            nodes <= SMALL
+        };
+        let is_worth_it =
+            || arguments.iter().any(|argument| self.known_closure(argument).is_some()) || is_small();
+        self.optimises()
+            && (body.as_constant().is_some()
+                || is_library && self.exits.len() < MAX_INLINE_DEPTH && is_worth_it())
+    }
+
+    fn known_closure(&self, expr: &'p Expr) -> Option<(&'p Expr, Context)> {
+        match &expr.kind {
+            ExprKind::Closure { .. } => Some((expr, self.context.clone())),
+            ExprKind::Local(local) => match self.place_of(*local)? {
+                Place::Closure(closure, context) => Some((closure, context.clone())),
+                Place::Register(_) => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// Binds the parameters of inlined code, which has `context`. A local stands for itself, since
+    /// neither a library function nor a closure can change it.
+    fn bind_arguments(&mut self, parameters: &[LocalId], arguments: &'p [Expr], context: &Context) {
+        let may_share = !arguments
+            .iter()
+            .any(|argument| self.known_closure(argument).is_none() && changes_outer_locals(argument));
+        let mut places = Vec::new();
+        for (&parameter, argument) in parameters.iter().zip(arguments) {
+            let repr = self.in_context(context.clone(), |builder| builder.local_repr(parameter));
+            let is_alike =
+                |register: &Register| matches!(register, Register::Value(_)) == (repr == Repr::Boxed);
+            places.push(
+                match (
+                    self.known_closure(argument).filter(|_| may_share),
+                    self.existing(argument).filter(|it| may_share && is_alike(it)),
+                ) {
+                    (Some((closure, context)), _) => Place::Closure(closure, context),
+                    (_, Some(register)) => Place::Register(register),
+                    _ => {
+                        let register = self.new_register(repr);
+                        self.expr(argument, register.dest());
+                        Place::Register(register)
+                    }
+                },
+            );
+        }
+        parameters.iter().zip(places).for_each(|(&parameter, place)| self.bind(parameter, place));
+    }
+
+    /// If the callee is a known closure, binds its parameters and lets `compile` have its body.
+    pub fn inline_closure(
+        &mut self,
+        callee: &'p Expr,
+        arguments: &'p [Expr],
+        compile: impl FnOnce(&mut Self, &'p Expr),
+    ) -> bool {
+        let Some((Expr { kind: ExprKind::Closure { parameters, body, .. }, .. }, context)) =
+            self.known_closure(callee).filter(|_| self.optimises())
+        else {
+            return false;
+        };
+        self.bind_arguments(parameters, arguments, &context);
+        self.in_context(context, |builder| compile(builder, body));
+        true
+    }
+
+    pub fn call_value(&mut self, callee: &'p Expr, arguments: &'p [Expr], result: Repr, dest: Dest) {
+        if self.inline_closure(callee, arguments, |builder, body| builder.expr(body, dest)) {
+            return;
+        }
+        let reprs = callee.ty.arguments()[1..].iter().map(|ty| self.repr(ty));
+        let arguments: Vec<_> =
+            std::iter::once((callee, Repr::Boxed)).chain(arguments.iter().zip(reprs)).collect();
+        self.produce(result, dest, |builder, to| {
+            let (scalars, values) = builder.frame(&arguments);
+            builder.emit(Instruction::CallClosure { scalars, values, to: to.into() });
+        });
+    }
+
+    pub fn closure(&mut self, closure: &'p Expr, dest: Dest) {
+        let ExprKind::Closure { parameters, body, detached } = &closure.kind else { return };
+        let captures = Node::Expr(closure).free_locals();
+        let reprs = std::iter::once(Repr::Boxed)
+            .chain(parameters.iter().map(|&local| self.local_repr(local)))
+            .collect();
+        let code = self.compiler.reserve("closure", closure.span, reprs, self.repr(&closure.ty.argument(0)));
+        if *detached {
+            self.compiler.out.functions[code].reads =
+                Some(self.compiler.source.reads(Node::Expr(body)).into_iter().collect());
+        }
+        Builder::build(self.compiler, code, self.context.clone(), |builder| {
+            let itself = Read(builder.new_value());
+            builder.parameters(parameters);
+            for (&local, slot) in captures.iter().zip(0..) {
+                let dest = builder.declare(local).dest();
+                builder.read_slot(itself, slot, builder.local_repr(local), dest);
+            }
+            builder.expr(body, Dest::Return);
+        });
+        self.produce_value(dest, |builder, to| Instruction::Closure {
+            to,
+            code,
+            captures: builder.box_locals(&captures),
+        });
+    }
+
+    pub fn box_locals(&mut self, locals: &[LocalId]) -> Window {
+        let first = self.top().1;
+        for &local in locals {
+            let dest = Dest::Value(self.new_value());
+            self.local(local, dest);
+        }
+        Window { first, count: locals.len() as u16 }
+    }
+
+    pub fn computed_once(&mut self, function: FunctionId, dest: Dest) {
+        let (register, target, slot) = (self.new_value(), self.mark(), function.0);
+        self.emit(Instruction::GetConst { to: MayWrite(register), slot, target });
+        self.call(function, &[], &[], Dest::Value(register));
+        self.emit(Instruction::SetConst { slot, from: Read(register) });
+        self.place(target);
+        self.deliver(Register::Value(register), dest, true);
+    }
+
+    pub fn validate(&mut self, record: &'p Expr, dest: Dest) {
+        let record = Register::Value(self.window([record]).first);
+        let (scalars, first) = (self.new_scalar(), self.new_value());
+        self.deliver(record, Dest::Value(first), false);
+        self.emit(Instruction::Validate { scalars, values: Window { first, count: 1 } });
+        self.deliver(record, dest, true);
+    }
+}
+
+/// A comprehension sets a local too, but only its own.
+fn changes_outer_locals(expr: &Expr) -> bool {
+    sets_locals(expr) && {
+        let free = Node::Expr(expr).free_locals();
+        Node::Expr(expr)
+            .any(|node| matches!(node.kind(), Some(ExprKind::SetLocal(local, _)) if free.contains(local)))
+    }
+}

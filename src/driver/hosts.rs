@@ -1,0 +1,185 @@
+//! The hosts that a run can have: the console, and a recorder for tests and embedding.
+
+use std::collections::HashMap;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::time::{self, Duration, SystemTime};
+
+use crate::runtime::{Host, Instant};
+use crate::source::{Code, Diagnostic, Report, Sources, Span};
+
+/// How often the console shows one fault of one place before it only counts.
+const REPEATS_SHOWN: usize = 10;
+
+pub enum Clock {
+    /// It stands still while agents work, and jumps when all of them wait. It starts in 1970.
+    Simulated(Instant),
+    /// The time of day at the start, and from then on a clock that never goes back.
+    Real(Instant, time::Instant),
+}
+
+/// What a run takes from outside.
+pub struct World {
+    pub clock: Clock,
+    random: oorandom::Rand64,
+    arguments: Vec<String>,
+}
+
+impl World {
+    pub fn simulated(seed: u64, arguments: Vec<String>) -> World {
+        World { clock: Clock::Simulated(0), random: oorandom::Rand64::new(seed.into()), arguments }
+    }
+
+    /// Without a seed, each run draws other numbers.
+    pub fn real(seed: Option<u64>, arguments: Vec<String>) -> World {
+        let today = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let seed = seed.unwrap_or(today.as_nanos() as u64 ^ u64::from(std::process::id()) << 32);
+        World {
+            clock: Clock::Real(today.as_micros() as Instant, time::Instant::now()),
+            ..World::simulated(seed, arguments)
+        }
+    }
+
+    fn now(&self) -> Instant {
+        match self.clock {
+            Clock::Simulated(now) => now,
+            Clock::Real(start, started) => start + started.elapsed().as_micros() as Instant,
+        }
+    }
+
+    fn sleep_until(&mut self, time: Instant) {
+        let left = time.saturating_sub(self.now()).max(0);
+        match &mut self.clock {
+            Clock::Simulated(now) => *now += left,
+            Clock::Real(..) => std::thread::sleep(Duration::from_micros(left as u64)),
+        }
+    }
+}
+
+/// The part of `Host` that comes from the field `world`.
+macro_rules! from_world {
+    () => {
+        fn now(&mut self) -> Instant {
+            self.world.now()
+        }
+
+        fn random(&mut self) -> u64 {
+            self.world.random.rand_u64()
+        }
+
+        fn arguments(&self) -> &[String] {
+            &self.world.arguments
+        }
+    };
+}
+
+/// Program output goes to stdout, and everything else to stderr.
+pub struct Console {
+    world: World,
+    sources: Sources,
+    out: BufWriter<io::Stdout>,
+    is_interactive: bool,
+    color: bool,
+    repeats: HashMap<(Code, Span), usize>,
+    /// What stopped the output, unless it was a reader that had seen enough.
+    failure: Option<io::Error>,
+}
+
+impl Console {
+    pub fn new(world: World, sources: Sources, color: bool) -> Console {
+        let (out, is_interactive) = (BufWriter::new(io::stdout()), io::stdout().is_terminal());
+        Console { world, sources, out, is_interactive, color, repeats: HashMap::new(), failure: None }
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        let hidden: usize = self.repeats.values().map(|count| count.saturating_sub(REPEATS_SHOWN)).sum();
+        if hidden > 0 {
+            self.remark(&format!("{hidden} more reports like those above are not shown\n"));
+        }
+        self.flush();
+        self.failure.map_or(Ok(()), Err)
+    }
+
+    fn flush(&mut self) -> bool {
+        let flushed = self.out.flush();
+        self.succeeded(flushed)
+    }
+
+    fn succeeded(&mut self, result: io::Result<()>) -> bool {
+        let Err(error) = result else { return true };
+        self.failure = Some(error).filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
+        false
+    }
+
+    /// Output comes first, so that the two streams stay in order on one screen.
+    fn remark(&mut self, text: &str) {
+        self.flush();
+        io::stderr().write_all(text.as_bytes()).unwrap_or_default();
+    }
+}
+
+impl Host for Console {
+    from_world!();
+
+    fn sleep_until(&mut self, time: Instant) {
+        if let Clock::Real(..) = self.world.clock {
+            self.flush();
+        }
+        self.world.sleep_until(time);
+    }
+
+    fn print(&mut self, text: &str) -> bool {
+        let written = self.out.write_all(text.as_bytes());
+        self.succeeded(written) && (!self.is_interactive || self.flush())
+    }
+
+    fn breathe(&mut self) -> bool {
+        self.out.buffer().is_empty() || self.flush()
+    }
+
+    fn report(&mut self, diagnostic: Diagnostic) {
+        let repeats = self.repeats.entry((diagnostic.code, diagnostic.span())).or_default();
+        *repeats += 1;
+        if *repeats <= REPEATS_SHOWN {
+            self.remark(&Report { diagnostic, sources: self.sources.clone() }.draw(self.color));
+        }
+    }
+
+    fn trace(&mut self, line: &str) {
+        self.remark(&format!("{line}\n"));
+    }
+}
+
+/// Keeps all that a run writes.
+pub struct Recorder {
+    pub world: World,
+    pub output: String,
+    pub diagnostics: Vec<Diagnostic>,
+    pub trace: Vec<String>,
+}
+
+impl Recorder {
+    pub fn new(world: World) -> Recorder {
+        Recorder { world, output: String::new(), diagnostics: Vec::new(), trace: Vec::new() }
+    }
+}
+
+impl Host for Recorder {
+    from_world!();
+
+    fn sleep_until(&mut self, time: Instant) {
+        self.world.sleep_until(time);
+    }
+
+    fn print(&mut self, text: &str) -> bool {
+        self.output.push_str(text);
+        true
+    }
+
+    fn report(&mut self, diagnostic: Diagnostic) {
+        self.diagnostics.push(diagnostic);
+    }
+
+    fn trace(&mut self, line: &str) {
+        self.trace.push(line.into());
+    }
+}

@@ -1,0 +1,112 @@
+//! Reads a program's files and follows their imports.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use crate::check::Checker;
+use crate::source::{Code, Diagnostic, Span};
+use crate::syntax::ast::{Declaration, ExprKind, Statement, StatementKind};
+use crate::syntax::parse;
+
+/// The most bytes in one file, and in all the files of a program.
+const MAX_FILE: u64 = 64 << 20;
+const MAX_PROGRAM: u32 = 1 << 30;
+const MAX_IMPORT_DEPTH: usize = 1000;
+
+#[derive(Debug)]
+pub struct Unreadable {
+    pub path: PathBuf,
+    pub reason: String,
+}
+
+impl fmt::Display for Unreadable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "cannot read `{}`: {}", self.path.display(), self.reason)
+    }
+}
+
+impl std::error::Error for Unreadable {}
+
+/// A source file's text, with `\n` for every line break. It is UTF-8, or as its byte-order mark says.
+pub fn read_text(path: &Path) -> Result<String, Unreadable> {
+    let unreadable = |reason| Unreadable { path: path.into(), reason };
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes))
+        .map_err(|error| unreadable(error.to_string()))?;
+    if bytes.len() as u64 > MAX_FILE {
+        return Err(unreadable(format!("it is larger than {} MiB", MAX_FILE >> 20)));
+    }
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    match text.find(|character| character == '\0' || is_malformed && character == char::REPLACEMENT_CHARACTER)
+    {
+        Some(at) => Err(unreadable(format!(
+            "line {} is not UTF-8 text; save the file as UTF-8",
+            text[..at].matches('\n').count() + 1
+        ))),
+        None => Ok(text),
+    }
+}
+
+/// The statements of a file, after those of the files that it imports. A file counts once.
+pub fn load(path: &Path, text: String, checker: &mut Checker) -> Vec<Statement> {
+    let mut loader =
+        Loader { checker, seen: path.canonicalize().into_iter().collect(), statements: Vec::new() };
+    loader.file(path, text, 0);
+    loader.statements
+}
+
+struct Loader<'a> {
+    checker: &'a mut Checker,
+    seen: HashSet<PathBuf>,
+    statements: Vec<Statement>,
+}
+
+impl Loader<'_> {
+    fn file(&mut self, path: &Path, text: String, depth: usize) {
+        let file = self.checker.sources.add(path.display().to_string(), text, false);
+        let statements = parse(&file, &mut self.checker.diagnostics);
+        for statement in &statements {
+            if let StatementKind::Declaration(declaration) = &statement.kind
+                && let Declaration::Import(name) = &**declaration
+            {
+                match &name.kind {
+                    ExprKind::Text(relative) => {
+                        self.import(&path.with_file_name("").join(&**relative), name.span, depth + 1)
+                    }
+                    _ => self.refuse(name.span, "an import names its file with a plain text".into()),
+                }
+            }
+        }
+        self.statements.extend(statements);
+    }
+
+    fn import(&mut self, path: &Path, span: Span, depth: usize) {
+        if depth > MAX_IMPORT_DEPTH || self.checker.sources.size() > MAX_PROGRAM {
+            return self.refuse(
+                span,
+                format!(
+                    "a program has at most {} MiB, in imports at most {MAX_IMPORT_DEPTH} deep",
+                    MAX_PROGRAM >> 20
+                ),
+            );
+        }
+        if path.canonicalize().is_ok_and(|path| !self.seen.insert(path)) {
+            return;
+        }
+        match read_text(path) {
+            Ok(text) => self.file(path, text, depth),
+            Err(unreadable) => self.refuse(span, unreadable.to_string()),
+        }
+    }
+
+    fn refuse(&mut self, span: Span, message: String) {
+        let mut diagnostic = Diagnostic::new(Code::Unreadable, span, message);
+        diagnostic.note("a path is relative to the file that imports it");
+        self.checker.diagnostics.push(diagnostic);
+        self.checker.excuse_unknown_entities();
+    }
+}

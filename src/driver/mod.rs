@@ -1,0 +1,120 @@
+//! The one pipeline behind every command and test: load, check, compile, run.
+
+mod hosts;
+mod load;
+
+use std::path::Path;
+use std::rc::Rc;
+
+pub use hosts::{Clock, Console, Recorder, World};
+pub use load::{Unreadable, read_text};
+
+use crate::bytecode;
+use crate::check::Checker;
+use crate::compile;
+use crate::library;
+use crate::runtime::{self, Host, Summary};
+use crate::source::{Diagnostic, Report, Sources};
+use crate::syntax;
+use crate::types::ShapeKind;
+
+/// Room for the deepest tree that the parser lets through. Only what is used is ever touched.
+const STACK: usize = 512 << 20;
+
+/// A program that has been checked. It may have errors.
+pub struct Checked {
+    checker: Checker,
+}
+
+fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(STACK / 2, STACK, work)
+}
+
+/// Checks a file and what it imports.
+pub fn check_file(path: &Path) -> Result<Checked, Unreadable> {
+    Ok(check_text(path, read_text(path)?))
+}
+
+/// Checks a program as if it were the file at `path`, which its imports are relative to.
+pub fn check_text(path: &Path, text: String) -> Checked {
+    with_stack(|| {
+        let mut checker = library_checker();
+        let statements = load::load(path, text, &mut checker);
+        checker.add_program(&statements);
+        Checked { checker }
+    })
+}
+
+/// Checks every function of the standard library.
+pub fn check_library() -> Checked {
+    let mut checker = library_checker();
+    checker.check_whole_library();
+    Checked { checker }
+}
+
+fn library_checker() -> Checker {
+    let mut checker = Checker::default();
+    let mut statements = Vec::new();
+    for (name, text) in library::SOURCES {
+        statements.extend(syntax::parse(&checker.sources.add(*name, *text, true), &mut checker.diagnostics));
+    }
+    checker.add_library(&statements);
+    checker
+}
+
+impl Checked {
+    pub fn sources(&self) -> &Sources {
+        &self.checker.sources
+    }
+
+    /// In source order.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.checker.diagnostics
+    }
+
+    pub fn reports(&self) -> impl Iterator<Item = Report> {
+        self.diagnostics()
+            .iter()
+            .map(|diagnostic| Report { diagnostic: diagnostic.clone(), sources: self.sources().clone() })
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics().iter().any(Diagnostic::is_error)
+    }
+
+    /// How many declarations of each sort the program has, the library's aside.
+    pub fn census(&self) -> Vec<(&'static str, usize)> {
+        let program = &self.checker.program;
+        let is_own = |span| !self.sources().file(span).library;
+        let own = || program.schema.shapes.values().iter().filter(|shape| is_own(shape.span));
+        let shapes = |test: fn(&ShapeKind) -> bool| own().filter(|shape| test(&shape.kind)).count();
+        vec![
+            ("agents", program.schema.kinds.values().iter().filter(|kind| is_own(kind.span)).count()),
+            ("classes", shapes(|kind| matches!(kind, ShapeKind::Concept))),
+            ("properties", shapes(|kind| matches!(kind, ShapeKind::Relation))),
+            ("actions", shapes(|kind| matches!(kind, ShapeKind::Action { .. }))),
+            ("individuals", shapes(|kind| matches!(kind, ShapeKind::Individual))),
+            ("rules", program.rules.len()),
+            ("triggers", program.triggers.values().len()),
+        ]
+    }
+
+    /// `None` if the program has errors. One that is too large for the VM gets an error here.
+    pub fn compile(&mut self, options: compile::Options) -> Option<Rc<bytecode::Program>> {
+        if self.has_errors() {
+            return None;
+        }
+        let compiled = with_stack(|| compile::compile(&self.checker.program, self.sources(), options));
+        compiled.map_err(|diagnostic| self.checker.diagnostics.push(*diagnostic)).ok().map(Rc::new)
+    }
+}
+
+impl Drop for Checked {
+    fn drop(&mut self) {
+        with_stack(|| drop(std::mem::take(&mut self.checker)));
+    }
+}
+
+pub fn run(program: Rc<bytecode::Program>, host: &mut dyn Host, options: runtime::Options) -> Summary {
+    with_stack(|| runtime::run(program, host, options))
+}

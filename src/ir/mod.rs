@@ -1,0 +1,174 @@
+//! The checked program: typed, with names resolved and sugar gone. The checker writes it and the
+//! compiler reads it.
+
+mod analysis;
+mod expr;
+mod strata;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+pub use analysis::{Node, Use};
+pub use expr::{
+    Argument, Arithmetic, Atom, Catches, Collection, Comparison, Condition, Expr, ExprKind, Goal,
+};
+pub use strata::{Dependency, stratify};
+
+use crate::library::{Effects, Native, Operation, Performative};
+use crate::source::Span;
+use crate::types::*;
+
+#[derive(Debug, Default)]
+pub struct Program {
+    pub schema: Schema,
+    pub functions: IdVec<FunctionId, Function>,
+    /// Locals are numbered across the whole program, so code can move between functions freely.
+    pub locals: IdVec<LocalId, Local>,
+    pub vars: IdVec<VarId, Var>,
+    pub agents: IdVec<KindId, Agent>,
+    pub triggers: IdVec<TriggerId, Trigger>,
+    pub interests: IdVec<InterestId, Interest>,
+    pub waits: IdVec<WaitId, Wait>,
+    pub rules: Vec<Rule>,
+    /// For a concept with constraints, the function that fails on a record that breaks them.
+    pub constraints: HashMap<ShapeId, FunctionId>,
+    /// The table of the library's `Doing`.
+    pub doing: Option<TableId>,
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub name: Rc<str>,
+    pub span: Span,
+    /// The kind of agent that declares it, if one does.
+    pub owner: Option<KindId>,
+    pub parameters: Vec<LocalId>,
+    pub result: Type,
+    pub implementation: Implementation,
+    /// `None` until they are inferred.
+    pub effects: Option<Effects>,
+}
+
+#[derive(Debug)]
+pub enum Implementation {
+    /// Library functions are checked only when a program uses them.
+    Unchecked,
+    Body(Expr),
+    Native(Native),
+    Operation(Operation),
+    /// Gives its argument's word under another type.
+    Same,
+}
+
+#[derive(Clone, Debug)]
+pub struct Local {
+    pub name: Rc<str>,
+    pub ty: Type,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Var {
+    pub name: Rc<str>,
+    pub ty: Type,
+    pub span: Span,
+    /// Its place among the agent's values; parameters come first.
+    pub index: u16,
+    /// Where it is kept if a standing condition reads it. `None` if it never changes.
+    pub table: Option<TableId>,
+}
+
+#[derive(Debug, Default)]
+pub struct Agent {
+    pub vars: Vec<VarId>,
+    /// Sets the vars, timers and interests. It runs as part of `spawn`.
+    pub init: Option<FunctionId>,
+    pub start: Option<FunctionId>,
+    pub triggers: Vec<TriggerId>,
+}
+
+#[derive(Debug)]
+pub struct Trigger {
+    pub name: Option<Rc<str>>,
+    pub span: Span,
+    pub cause: Cause,
+    /// Takes the condition's variables, or the content and the sender, or nothing.
+    pub body: FunctionId,
+    pub limit: Option<u32>,
+}
+
+pub use crate::syntax::ast::Edge;
+
+#[derive(Debug)]
+pub enum Cause {
+    /// `priority` and `held_for` take the condition's variables.
+    Condition {
+        edge: Edge,
+        condition: Condition,
+        priority: Option<FunctionId>,
+        held_for: Option<FunctionId>,
+        newest_first: bool,
+    },
+    Message(Handler<FunctionId>),
+    Timer {
+        repeats: bool,
+    },
+}
+
+/// Which messages a trigger takes.
+#[derive(Clone, Debug)]
+pub struct Handler<F> {
+    pub performative: Performative,
+    pub content: Type,
+    /// Takes the content and the sender.
+    pub guard: Option<F>,
+    pub priority: i64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub span: Span,
+    /// `None` for a rule of the ontology, which holds in every agent.
+    pub owner: Option<KindId>,
+    pub table: TableId,
+    pub head: Vec<Expr>,
+    pub condition: Condition,
+}
+
+/// One `interested in`. The values that it compares with come when it runs.
+#[derive(Debug)]
+pub struct Interest {
+    pub filter: InterestFilter,
+    /// If the filter reads the holder's world: the holder, and the condition to watch there.
+    /// The condition's first variables are the cells of the fact.
+    pub watch: Option<(Option<KindId>, Condition)>,
+}
+
+/// The part of an interest's filter that an index can answer.
+#[derive(Clone, Debug)]
+pub struct InterestFilter {
+    pub shape: ShapeId,
+    /// The slots that must equal a value.
+    pub equalities: Vec<usize>,
+    /// The slot that must lie in a range, and whether each end is excluded.
+    pub range: Option<(usize, [bool; 2])>,
+}
+
+/// One `wait until`. A waiting recipe is a row of `table`: its number, then what the condition
+/// captures. So one indexed watch serves every recipe that waits here.
+#[derive(Debug)]
+pub struct Wait {
+    pub owner: Option<KindId>,
+    pub table: TableId,
+    pub condition: Condition,
+}
+
+impl Function {
+    pub fn may(&self, effects: Effects) -> bool {
+        self.effects.is_none_or(|own| own.meets(effects))
+    }
+
+    pub fn body(&self) -> Option<&Expr> {
+        if let Implementation::Body(body) = &self.implementation { Some(body) } else { None }
+    }
+}

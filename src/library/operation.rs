@@ -1,0 +1,207 @@
+//! The operations that reach outside a computation, and the effects that each has.
+
+use std::ops::BitOr;
+
+use crate::types::{InterestId, KindId, ShapeId, TableId, TriggerId, WaitId};
+
+/// FIPA's communicative acts, as far as handlers take them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Performative {
+    Inform,
+    Disconfirm,
+    Request,
+    Query,
+    NotUnderstood,
+}
+
+impl Performative {
+    pub const ALL: [Performative; 5] = {
+        use Performative::*;
+        [Inform, Disconfirm, Request, Query, NotUnderstood]
+    };
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Performative::Inform => "inform",
+            Performative::Disconfirm => "disconfirm",
+            Performative::Request => "request",
+            Performative::Query => "query",
+            Performative::NotUnderstood => "not_understood",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Performative> {
+        Performative::ALL.into_iter().find(|performative| performative.name() == name)
+    }
+
+    /// Whether the sender waits for an answer.
+    pub fn is_answered(self) -> bool {
+        matches!(self, Performative::Request | Performative::Query)
+    }
+}
+
+/// Each line gives the arguments, and after `->` the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    /// value
+    Print,
+    /// value, or nothing
+    Println,
+    /// -> the arguments of the run
+    Args,
+    /// -> the clock's time
+    Now,
+    /// -> `t`: the time at which this step first asked for it
+    StepTime,
+    /// -> a Real from 0 up to 1
+    Random,
+    /// bound -> an Int from 0 up to the bound
+    RandomInt,
+    /// failure -> where it arose
+    PlaceOf,
+    /// failure: reports a bug in a condition
+    ReportBug,
+    /// status
+    Exit,
+
+    /// the cells of a fact
+    Assert(TableId),
+    /// the cells of a fact, then its lifetime
+    AssertFor(TableId),
+    /// the cells of a fact
+    Retract(TableId),
+    /// record -> the stored record with its key
+    Current(TableId),
+    /// the stored record, its successor
+    Replace(TableId),
+    /// -> the value of a `var` that standing conditions read
+    ReadVar(TableId),
+    /// value
+    WriteVar(TableId),
+    /// time: fails unless the store can answer for that time
+    RequirePresent(TableId),
+    BeginAtomic,
+    KeepAtomic,
+    UndoAtomic,
+
+    /// receiver, content -> the answer, if it has one
+    Send(Performative),
+    /// content
+    Publish,
+    /// holder or None, receiver, filter or None, low, high, then the values of its equalities
+    Interest(InterestId),
+    /// key values -> agent
+    Name(KindId),
+    /// agent -> its key
+    KeyOf,
+    /// the parameters, then a group or None -> agent
+    Spawn(KindId),
+    /// -> group
+    NewGroup,
+    /// agent, group or handle
+    Stop,
+
+    /// duration
+    Sleep,
+    /// Notes that the task or recipe is being done.
+    EnterTask(ShapeId),
+    /// Notes that the task is no longer being done.
+    LeaveTask(ShapeId),
+    /// Ends the step.
+    Yield,
+    /// what the condition captures
+    WaitUntil(WaitId),
+    /// duration: sets the timer of an `every` or an `after`
+    Schedule(TriggerId),
+    /// closure -> handle
+    Start,
+    /// handle -> its result
+    Await,
+    /// handle
+    Suspend,
+    /// handle
+    Resume,
+    /// -> a mark that separates the recipes started so far from later ones
+    MarkStarted,
+    /// mark: stops the recipes started since
+    StopStarted,
+    /// duration
+    BeginWithin,
+    /// nothing, or the failure that is passing -> the failure to pass on
+    EndWithin,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Effects(u8);
+
+impl Effects {
+    pub const PURE: Effects = Effects(0);
+    /// Reads facts.
+    pub const READS: Effects = Effects(1);
+    /// Reads a `var` or a parameter of the agent.
+    pub const READS_VARS: Effects = Effects(2);
+    /// Reads the clock or draws a random number.
+    pub const VARIES: Effects = Effects(4);
+    pub const PRINTS: Effects = Effects(8);
+    /// Changes facts or vars, or sends. `atomic` can undo these.
+    pub const WRITES: Effects = Effects(16);
+    /// Starts or stops something. `atomic` cannot undo these.
+    pub const CONTROLS: Effects = Effects(32);
+    pub const WAITS: Effects = Effects(64);
+
+    pub fn meets(self, other: Effects) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+impl BitOr for Effects {
+    type Output = Effects;
+
+    fn bitor(self, other: Effects) -> Effects {
+        Effects(self.0 | other.0)
+    }
+}
+
+impl Operation {
+    /// The operation that `fn F(…) = name` binds.
+    pub fn named(name: &str) -> Option<Operation> {
+        Some(match name {
+            "print" => Operation::Print,
+            "println" => Operation::Println,
+            "args" => Operation::Args,
+            "now" => Operation::Now,
+            "random" => Operation::Random,
+            "random_int" => Operation::RandomInt,
+            "new_group" => Operation::NewGroup,
+            _ => return None,
+        })
+    }
+
+    /// Its effects, and how a message says what it does.
+    pub fn effects(self) -> (Effects, &'static str) {
+        use Operation::*;
+        match self {
+            Print | Println => (Effects::PRINTS, "prints"),
+            Now | StepTime => (Effects::VARIES, "reads the clock"),
+            Random | RandomInt => (Effects::VARIES, "draws a random number"),
+            Current(_) => (Effects::READS, "reads facts"),
+            ReadVar(_) => (Effects::READS_VARS, "reads a var"),
+            Assert(_) | AssertFor(_) | Retract(_) | Replace(_) => (Effects::WRITES, "changes facts"),
+            WriteVar(_) => (Effects::WRITES, "changes a var"),
+            BeginAtomic => (Effects::WRITES, "is atomic"),
+            Send(performative) if performative.is_answered() => (Effects::WAITS, "waits for an answer"),
+            Send(_) | Publish => (Effects::WRITES, "sends a message"),
+            Interest(_) => (Effects::CONTROLS, "declares an interest"),
+            Spawn(_) => (Effects::CONTROLS, "spawns an agent"),
+            NewGroup => (Effects::VARIES, "makes a group"),
+            Start => (Effects::CONTROLS, "starts a recipe"),
+            Stop | Suspend | Resume => (Effects::CONTROLS, "controls an agent or a recipe"),
+            Exit => (Effects::CONTROLS, "ends the run"),
+            EnterTask(_) => (Effects::WRITES, "changes what the agent is doing"),
+            Sleep | Yield | WaitUntil(_) | Await => (Effects::WAITS, "waits"),
+            BeginWithin => (Effects::WAITS, "sets a time limit"),
+            Args | PlaceOf | ReportBug | RequirePresent(_) | KeepAtomic | UndoAtomic | Name(_) | KeyOf
+            | LeaveTask(_) | Schedule(_) | MarkStarted | StopStarted | EndWithin => (Effects::PURE, ""),
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! The natives on text. Positions count characters, not bytes.
+
+use std::rc::Rc;
+
+use super::MAX_TEXT;
+use crate::value::{FailureKind, Fault, Outcome, Text, Value};
+
+pub fn check_text_size(bytes: usize) -> Result<(), Fault> {
+    if bytes > MAX_TEXT {
+        return Err(FailureKind::Limit.because(format!("a text cannot have more than {MAX_TEXT} bytes")));
+    }
+    Ok(())
+}
+
+fn texts<'a>(parts: impl Iterator<Item = &'a str>) -> Outcome {
+    Ok(Value::list(parts.map(Value::text)))
+}
+
+fn not_a(what: &str, text: &str) -> Fault {
+    FailureKind::Missing.because(format!("{:?} is not {what}", text.chars().take(80).collect::<String>()))
+}
+
+pub fn concat_text(arguments: &mut [Value]) -> Outcome {
+    let more = arguments[1].take();
+    check_text_size(arguments[0].as_text().len() + more.as_text().len())?;
+    if let Value::Text(text) = &mut arguments[0] {
+        Rc::make_mut(text).push_str(more.as_text());
+    }
+    Ok(arguments[0].take())
+}
+
+pub fn characters(arguments: &mut [Value]) -> Outcome {
+    texts(arguments[0].as_text().matches(|_| true))
+}
+
+/// The bounds are cut to fit.
+pub fn substring(arguments: &mut [Value]) -> Outcome {
+    let [from, to] = [1, 2].map(|index| arguments[index].as_int().max(0) as usize);
+    Ok(Value::text(arguments[0].as_text().chars().skip(from).take(to.saturating_sub(from)).collect::<Text>()))
+}
+
+pub fn split(arguments: &mut [Value]) -> Outcome {
+    match arguments[1].as_text() {
+        "" => characters(arguments),
+        separator => texts(arguments[0].as_text().split(separator)),
+    }
+}
+
+pub fn words(arguments: &mut [Value]) -> Outcome {
+    texts(arguments[0].as_text().split_whitespace())
+}
+
+pub fn lines(arguments: &mut [Value]) -> Outcome {
+    texts(arguments[0].as_text().lines())
+}
+
+pub fn join(arguments: &mut [Value]) -> Outcome {
+    let (parts, separator) = (arguments[0].items(), arguments[1].as_text());
+    let parts: Vec<&str> = parts.iter().map(Value::as_text).collect();
+    check_text_size(parts.iter().map(|part| part.len() + separator.len()).sum())?;
+    Ok(Value::text(parts.join(separator)))
+}
+
+pub fn trim(arguments: &mut [Value]) -> Outcome {
+    Ok(Value::text(arguments[0].as_text().trim()))
+}
+
+pub fn upper(arguments: &mut [Value]) -> Outcome {
+    Ok(Value::text(arguments[0].as_text().to_uppercase()))
+}
+
+pub fn lower(arguments: &mut [Value]) -> Outcome {
+    Ok(Value::text(arguments[0].as_text().to_lowercase()))
+}
+
+pub fn starts_with(arguments: &mut [Value]) -> Outcome {
+    Ok(Value::bool(arguments[0].as_text().starts_with(arguments[1].as_text())))
+}
+
+pub fn ends_with(arguments: &mut [Value]) -> Outcome {
+    Ok(Value::bool(arguments[0].as_text().ends_with(arguments[1].as_text())))
+}
+
+pub fn find(arguments: &mut [Value]) -> Outcome {
+    let (text, part) = (arguments[0].as_text(), arguments[1].as_text());
+    let at = text.find(part).ok_or_else(|| not_a("in the text", part))?;
+    Ok(Value::int(text[..at].chars().count() as i64))
+}
+
+pub fn replace(arguments: &mut [Value]) -> Outcome {
+    let [text, old, new] = [0, 1, 2].map(|index| arguments[index].as_text());
+    check_text_size(text.len() + text.matches(old).count() * new.len())?;
+    Ok(Value::text(text.replace(old, new)))
+}
+
+pub fn repeat_text(arguments: &mut [Value]) -> Outcome {
+    let (text, times) = (arguments[0].as_text(), arguments[1].as_int().max(0) as usize);
+    check_text_size(text.len().saturating_mul(times))?;
+    Ok(Value::text(text.repeat(times)))
+}
+
+pub fn text_to_int(arguments: &mut [Value]) -> Outcome {
+    let text = arguments[0].as_text();
+    text.trim().parse().map(Value::int).map_err(|_| not_a("an Int", text))
+}
+
+pub fn text_to_real(arguments: &mut [Value]) -> Outcome {
+    let text = arguments[0].as_text();
+    let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
+    number.map(Value::real).ok_or_else(|| not_a("a Real", text))
+}
+
+pub fn fixed(arguments: &mut [Value]) -> Outcome {
+    let decimals = arguments[1].as_int().clamp(0, 340) as usize;
+    Ok(Value::text(format!("{:.decimals$}", arguments[0].as_real())))
+}
+
+pub fn code_point(arguments: &mut [Value]) -> Outcome {
+    let first = arguments[0].as_text().chars().next();
+    first
+        .map(|first| Value::int(first as i64))
+        .ok_or_else(|| FailureKind::Missing.because("the text is empty"))
+}
+
+pub fn character(arguments: &mut [Value]) -> Outcome {
+    let number = arguments[0].as_int();
+    let character = u32::try_from(number).ok().and_then(char::from_u32);
+    let character =
+        character.ok_or_else(|| FailureKind::Missing.because(format!("{number} is not a code point")))?;
+    Ok(Value::text(character.to_string()))
+}

@@ -1,0 +1,71 @@
+//! The one interface to the outside. The clock, random numbers and all output pass through it, so
+//! that a run can be simulated.
+
+use crate::source::Diagnostic;
+use crate::store::DerivationLimits;
+
+/// Microseconds since the start of 1970.
+pub type Instant = i64;
+
+pub trait Host {
+    /// Never goes back.
+    fn now(&mut self) -> Instant;
+    /// Called when nothing can happen before that time.
+    fn sleep_until(&mut self, time: Instant);
+    fn random(&mut self) -> u64;
+    fn arguments(&self) -> &[String];
+    /// Writes the program's output. False if nobody reads it any more, which ends the run.
+    fn print(&mut self, text: &str) -> bool;
+    /// Called every few milliseconds of work, so that output need not wait for a busy run to end.
+    /// False ends the run.
+    fn breathe(&mut self) -> bool {
+        true
+    }
+    fn report(&mut self, diagnostic: Diagnostic);
+    /// Takes one line of the trace, if `Options::trace` asks for it.
+    fn trace(&mut self, line: &str);
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// How long after its start the run ends, in microseconds.
+    pub until: Option<i64>,
+    pub trace: bool,
+    /// Leave the memory of the run to the operating system, which is faster for a process about to end.
+    pub leak: bool,
+    pub limits: Limits,
+}
+
+/// `spec/limits.md` gives the reason for each.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The calls and loop rounds of one agent's turn.
+    pub fuel: i64,
+    /// The calls and loop rounds of one evaluation that cannot be interrupted: a filter, a guard, a
+    /// query, or an agent's declarations.
+    pub evaluation_fuel: i64,
+    pub call_depth: usize,
+    /// How deep conditions may call functions that ask conditions.
+    pub query_depth: usize,
+    /// A sender's turn ends when the receiver has this many messages waiting.
+    pub crowded_mailbox: usize,
+    pub full_mailbox: usize,
+    /// How many firings in a row may go before a waiting message.
+    pub firings_before_message: u32,
+    pub derivation: DerivationLimits,
+}
+
+impl Default for Limits {
+    fn default() -> Limits {
+        Limits {
+            fuel: 20_000,
+            evaluation_fuel: 200_000_000,
+            call_depth: 2_000_000,
+            query_depth: 200,
+            crowded_mailbox: 4096,
+            full_mailbox: 16_000_000,
+            firings_before_message: 1_000_000,
+            derivation: DerivationLimits { size: 100_000_000, depth: 2_000_000 },
+        }
+    }
+}

@@ -1,0 +1,440 @@
+//! Runs of recipes: waiting, resuming, time limits, and the recipes that they start.
+//!
+//! A handler that never waits has no record here. One is made the first time it is needed.
+
+use std::rc::Rc;
+
+use slotmap::{Key, KeyData};
+
+use super::Runtime;
+use super::agent::{Item, Life};
+use super::machine::closure_call;
+use super::step::Next;
+use super::timers::{Timer, TimerKey};
+use crate::bytecode::Instruction;
+use crate::source::Span;
+use crate::types::{AgentId, TableId, TriggerId};
+use crate::value::{FailureKind, Fault, Handle, Outcome, Slots, Value, show_duration};
+use crate::vm::Suspended;
+
+slotmap::new_key_type! {
+    pub struct InstanceId;
+}
+
+/// The right to end one particular wait. It is void once that wait has ended in another way.
+#[derive(Clone, Copy, Debug)]
+pub struct Ticket {
+    pub instance: InstanceId,
+    wait: u32,
+}
+
+/// Why a recipe runs.
+#[derive(Clone, Default)]
+pub struct Origin {
+    /// `None` for `on start` and the main script.
+    pub trigger: Option<TriggerId>,
+    /// The content of its message, or for a condition the columns of its match in a tuple.
+    pub content: Value,
+    pub sender: Option<AgentId>,
+    pub asker: Option<Ticket>,
+}
+
+/// The recipe that is on the VM's stack.
+pub struct Running {
+    pub agent: AgentId,
+    /// Empty once there is an instance, which has it then.
+    pub origin: Origin,
+    pub instance: Option<InstanceId>,
+}
+
+#[derive(Default)]
+pub enum Wait {
+    #[default]
+    Nothing,
+    /// It has been started, and has this closure still to call.
+    Beginning(Value),
+    Fuel,
+    Turn,
+    Sleep(TimerKey),
+    Answer(AgentId),
+    Recipe,
+    /// Its row in the table of a `wait until`.
+    Condition(TableId, Slots),
+}
+
+struct Deadline {
+    timer: TimerKey,
+    limit: i64,
+    has_passed: bool,
+}
+
+pub struct Instance {
+    pub agent: AgentId,
+    pub origin: Origin,
+    pub stack: Suspended,
+    pub wait: Wait,
+    pub serial: u64,
+    /// For a started recipe: its handle, and where it was started.
+    pub handle: Option<(Rc<Handle>, Span)>,
+    pub is_suspended: bool,
+    waits: u32,
+    deadlines: Vec<Deadline>,
+    /// The recipes that it has started, oldest first, each with its serial number.
+    started: Vec<(u64, InstanceId)>,
+    awaiters: Vec<Ticket>,
+    /// How its wait ended while it was suspended.
+    postponed: Option<Outcome>,
+    is_stopping: bool,
+}
+
+impl Running {
+    pub fn idle(agent: AgentId) -> Running {
+        Running { agent, origin: Origin::default(), instance: None }
+    }
+}
+
+impl InstanceId {
+    pub fn word(self) -> u64 {
+        self.data().as_ffi()
+    }
+
+    pub fn of(word: u64) -> InstanceId {
+        KeyData::from_ffi(word).into()
+    }
+}
+
+impl Runtime<'_> {
+    fn new_instance(&mut self, origin: Origin, wait: Wait) -> InstanceId {
+        let (agent, serial) = (self.running.agent, self.next_serial());
+        let (stack, handle, deadlines, started, awaiters, postponed) = Default::default();
+        let instance = Instance {
+            agent,
+            origin,
+            stack,
+            wait,
+            serial,
+            handle,
+            is_suspended: false,
+            waits: 0,
+            deadlines,
+            started,
+            awaiters,
+            postponed,
+            is_stopping: false,
+        };
+        let id = self.instances.insert(instance);
+        self.agent().extras().instances.insert(serial, id);
+        id
+    }
+
+    /// The record of the running recipe.
+    pub(super) fn instance(&mut self) -> InstanceId {
+        self.running.instance.unwrap_or_else(|| {
+            let origin = std::mem::take(&mut self.running.origin);
+            if let Some(trigger) = origin.trigger {
+                self.count_instance(trigger, true);
+            }
+            let id = self.new_instance(origin, Wait::Nothing);
+            *self.running.instance.insert(id)
+        })
+    }
+
+    pub(super) fn ticket_of(&self, instance: InstanceId) -> Option<Ticket> {
+        Some(Ticket { instance, wait: self.instances.get(instance)?.waits })
+    }
+
+    /// The ticket for the wait that the running recipe is about to begin.
+    pub(super) fn ticket(&mut self) -> Ticket {
+        let instance = self.instance();
+        Ticket { instance, wait: self.instances[instance].waits }
+    }
+
+    pub(super) fn is_valid(&self, ticket: Ticket) -> bool {
+        self.instances.get(ticket.instance).is_some_and(|instance| instance.waits == ticket.wait)
+    }
+
+    pub(super) fn park(&mut self, wait: Wait) -> InstanceId {
+        let id = self.instance();
+        let instance = &mut self.instances[id];
+        instance.wait = wait;
+        self.machine.vm.suspend(&self.machine.program, &mut instance.stack);
+        self.running.instance = None;
+        id
+    }
+
+    pub(super) fn resume_at(&mut self, ticket: Ticket, outcome: Outcome) {
+        if !self.is_valid(ticket) {
+            return self.trace(|_| "drops an answer that came too late".into());
+        }
+        self.end_wait(ticket.instance, outcome);
+    }
+
+    fn end_wait(&mut self, id: InstanceId, outcome: Outcome) {
+        let instance = &mut self.instances[id];
+        instance.waits = instance.waits.wrapping_add(1);
+        if instance.is_suspended {
+            instance.postponed = Some(outcome);
+        } else {
+            self.continue_instance(id, Some(outcome));
+        }
+    }
+
+    /// Without an outcome, it goes on from where its fuel ran out.
+    pub(super) fn continue_instance(&mut self, id: InstanceId, outcome: Option<Outcome>) {
+        self.running.instance = Some(id);
+        match (std::mem::take(&mut self.instances[id].wait), &outcome) {
+            (Wait::Beginning(closure), Some(Ok(_))) => {
+                return closure_call(&closure, [])
+                    .into_iter()
+                    .for_each(|(code, itself)| self.begin(code, itself));
+            }
+            (Wait::Beginning(_), _) => return self.end_recipe(outcome.unwrap_or(Ok(Value::Unit))),
+            (Wait::Sleep(timer), _) => self.timers.cancel(timer),
+            (Wait::Condition(table, cells), _) => drop(self.world().0.retract(table, &cells)),
+            _ => {}
+        }
+        let (vm, program) = (&mut self.machine.vm, &self.machine.program);
+        vm.resume(&mut self.instances[id].stack);
+        if let Some(outcome) = outcome
+            && let Instruction::Operate { to, .. } = *vm.request(program)
+            && let Err(fault) = vm.answer(program, to, outcome)
+        {
+            return self.end_recipe(Err(fault));
+        }
+        self.proceed();
+    }
+
+    #[inline]
+    pub(super) fn end_recipe(&mut self, outcome: Outcome) {
+        self.commit();
+        if self.running.instance.is_none()
+            && self.running.origin.trigger.is_some()
+            && self.running.origin.asker.is_none()
+            && outcome.is_ok()
+        {
+            self.running.origin.content.set(Value::None);
+            return outcome.into_iter().for_each(Value::discard);
+        }
+        self.wind_up(outcome);
+    }
+
+    fn wind_up(&mut self, outcome: Outcome) {
+        let mut origin = std::mem::take(&mut self.running.origin);
+        if let Some((id, instance)) =
+            self.running.instance.take().and_then(|id| Some((id, self.instances.remove(id)?)))
+        {
+            self.agent().extras().instances.remove(&instance.serial);
+            if instance.handle.is_some() {
+                self.end_started(id, instance, outcome);
+                return self.die_if_done();
+            }
+            origin = instance.origin;
+            origin.trigger.into_iter().for_each(|trigger| self.release_trigger(trigger, id, &origin.content));
+        }
+        if let Err(fault) = &outcome
+            && !fault.kind.is_signal()
+            && !(origin.asker.is_some() && is_own_refusal(fault))
+        {
+            let report = self.failure_report(&origin, None, fault);
+            self.machine.report(report);
+        }
+        match (origin.trigger, origin.sender.zip(origin.asker)) {
+            (None, _) => self.end_start(),
+            (_, Some((asker, ticket))) => self.answer(asker, ticket, outcome),
+            _ => {}
+        }
+        self.die_if_done();
+    }
+
+    fn end_started(&mut self, id: InstanceId, instance: Instance, outcome: Outcome) {
+        let Some((handle, started_at)) = instance.handle else { return };
+        let outcome = outcome.map_err(|fault| {
+            if fault.kind.is_signal() {
+                FailureKind::Missing.because("the recipe was stopped")
+            } else {
+                fault
+            }
+        });
+        let awaiters: Vec<Ticket> =
+            instance.awaiters.into_iter().filter(|&ticket| self.is_valid(ticket)).collect();
+        if let (Err(fault), true, false) = (&outcome, awaiters.is_empty(), instance.is_stopping) {
+            let report = self.failure_report(&instance.origin, Some(started_at), fault);
+            // While someone holds the handle, an `await` may still take the failure.
+            if Rc::strong_count(&handle) == 1 {
+                self.machine.report(report)
+            } else {
+                drop(self.unobserved.insert(id.word(), report))
+            }
+        }
+        awaiters
+            .into_iter()
+            .for_each(|ticket| self.post(instance.agent, Item::Resume(ticket, outcome.clone())));
+        handle.outcome.replace(Some(outcome));
+    }
+
+    pub(super) fn start_recipe(&mut self, closure: Value) -> Value {
+        let parent = self.instance();
+        let origin = Origin { asker: None, ..self.instances[parent].origin.clone() };
+        let id = self.new_instance(origin, Wait::Beginning(closure));
+        let handle = Rc::new(Handle { instance: id.word(), outcome: None.into() });
+        self.instances[id].handle = Some((handle.clone(), self.machine.vm.span(&self.machine.program)));
+        let mut started = std::mem::take(&mut self.instances[parent].started);
+        if started.len() == started.capacity() {
+            started.retain(|&(_, id)| {
+                self.instances.contains_key(id) || self.unobserved.contains_key(&id.word())
+            });
+            started.reserve(started.len());
+        }
+        started.push((self.serial, id));
+        self.instances[parent].started = started;
+        self.post(self.running.agent, Item::Resume(Ticket { instance: id, wait: 0 }, Ok(Value::Unit)));
+        Value::Handle(handle)
+    }
+
+    pub(super) fn await_recipe(&mut self, handle: &Value) -> Result<Next, Fault> {
+        let Value::Handle(handle) = handle else { return super::step::DONE };
+        if let Some(outcome) = handle.outcome.borrow().clone() {
+            self.unobserved.swap_remove(&handle.instance);
+            return outcome.map(Next::Continue);
+        }
+        let ticket = self.ticket();
+        self.instances
+            .get_mut(InstanceId::of(handle.instance))
+            .into_iter()
+            .for_each(|awaited| awaited.awaiters.push(ticket));
+        Ok(Next::Wait(Wait::Recipe))
+    }
+
+    /// A recipe that suspends itself does so from its next wait.
+    pub(super) fn set_suspended(&mut self, handle: &Value, is_suspended: bool) {
+        let Value::Handle(handle) = handle else { return };
+        let id = InstanceId::of(handle.instance);
+        let Some(instance) = self.instances.get_mut(id).filter(|instance| !instance.is_stopping) else {
+            return;
+        };
+        instance.is_suspended = is_suspended;
+        if let Some(outcome) = instance.postponed.take_if(|_| !is_suspended) {
+            let ticket = Ticket { instance: id, wait: instance.waits };
+            self.post(self.running.agent, Item::Resume(ticket, outcome));
+        }
+    }
+
+    pub(super) fn stop_started(&mut self, mark: u64) {
+        let Some(parent) = self.running.instance else { return };
+        let started = &mut self.instances[parent].started;
+        for (_, id) in started.split_off(started.partition_point(|&(serial, _)| serial < mark)) {
+            self.interrupt(id);
+            self.unobserved
+                .swap_remove(&id.word())
+                .into_iter()
+                .for_each(|report| self.machine.report(report));
+        }
+    }
+
+    /// Has a recipe of the running agent unwind, as soon as the current step is over.
+    pub(super) fn interrupt(&mut self, id: InstanceId) {
+        if self
+            .instances
+            .get_mut(id)
+            .is_some_and(|instance| !std::mem::replace(&mut instance.is_stopping, true))
+        {
+            self.agent().extras().interrupts.push_back(id);
+        }
+    }
+
+    /// The failure that unwinds the running recipe at once.
+    pub(super) fn stop_running(&mut self) -> Fault {
+        let id = self.instance();
+        self.instances[id].is_stopping = true;
+        self.agent().extras().interrupts.retain(|&other| other != id);
+        FailureKind::Stopped.because("stopped")
+    }
+
+    pub(super) fn unwind_stopped(&mut self, id: InstanceId) {
+        let Some(instance) = self.instances.get_mut(id) else { return };
+        (instance.is_suspended, instance.postponed) = (false, None);
+        // No time limit may turn the stop into a failure that could be caught.
+        instance.deadlines.iter().for_each(|deadline| self.timers.cancel(deadline.timer));
+        instance.deadlines.iter_mut().for_each(|deadline| deadline.has_passed = true);
+        self.end_wait(id, Err(FailureKind::Stopped.because("stopped")));
+    }
+
+    /// Ends the step. If nothing else could run, the recipe goes straight on with the next.
+    pub(super) fn yield_step(&mut self) -> Next {
+        let id = self.instance();
+        self.commit();
+        self.machine.step_time = None;
+        self.machine.vm.fuel -= super::STEP_FUEL;
+        let is_alone = self.ready.is_empty() && self.machine.vm.fuel > 0 && !self.instances[id].is_suspended;
+        let agent = self.agent();
+        if is_alone
+            && agent.mailbox.is_empty()
+            && agent
+                .extras
+                .as_ref()
+                .is_some_and(|it| it.interrupts.is_empty() && it.sorted.is_empty() && it.agenda.is_idle())
+        {
+            return Next::Continue(Value::Unit);
+        }
+        let ticket = self.ticket();
+        self.post(self.running.agent, Item::Resume(ticket, Ok(Value::Unit)));
+        if !self.ready.is_empty() {
+            self.machine.vm.fuel = 0;
+        }
+        Next::Wait(Wait::Turn)
+    }
+
+    pub(super) fn sleep(&mut self, duration: &Value) -> Next {
+        let (time, ticket) = (self.time_after(duration), self.ticket());
+        Next::Wait(Wait::Sleep(self.timers.set(time, self.running.agent, Timer::Sleep(ticket))))
+    }
+
+    pub(super) fn begin_within(&mut self, limit: &Value) {
+        let (time, id) = (self.time_after(limit), self.instance());
+        let timer = self.timers.set(time, self.running.agent, Timer::Deadline(id));
+        self.instances[id].deadlines.push(Deadline { timer, limit: limit.as_int(), has_passed: false });
+    }
+
+    pub(super) fn expire(&mut self, id: InstanceId, timer: TimerKey) {
+        let deadlines = self.instances.get_mut(id).map_or(&mut [][..], |instance| &mut instance.deadlines);
+        if let Some(deadline) =
+            deadlines.iter_mut().find(|deadline| deadline.timer == timer && !deadline.has_passed)
+        {
+            deadline.has_passed = true;
+            self.end_wait(id, Err(FailureKind::Expired.because("")));
+        }
+    }
+
+    /// Turns the signal into a time-out, if this is the outermost `within` whose time has run out.
+    pub(super) fn end_within(&mut self, passing: Option<&Value>) -> Value {
+        let id = self.instance();
+        let Some(deadline) = self.instances[id].deadlines.pop() else { return Value::Unit };
+        self.timers.cancel(deadline.timer);
+        let instance = &self.instances[id];
+        let is_outermost = deadline.has_passed
+            && (instance.is_stopping || !instance.deadlines.iter().any(|outer| outer.has_passed));
+        match passing {
+            Some(Value::Failure(signal)) if signal.kind == FailureKind::Expired && is_outermost => {
+                let reason = format!("timed out after {}", show_duration(deadline.limit));
+                Value::Failure(Rc::new(crate::value::Failure {
+                    kind: FailureKind::Timeout,
+                    reason,
+                    ..(**signal).clone()
+                }))
+            }
+            passing => passing.cloned().unwrap_or(Value::Unit),
+        }
+    }
+
+    fn die_if_done(&mut self) {
+        let agent = self.agent();
+        if agent.life == Life::Stopping && agent.extras().instances.is_empty() {
+            self.die();
+        }
+    }
+}
+
+/// A refusal that came from another agent has the original as its cause.
+pub fn is_own_refusal(fault: &Fault) -> bool {
+    fault.kind == FailureKind::Refused && fault.cause.is_none()
+}

@@ -1,0 +1,199 @@
+//! How agents begin and end, alone and in groups.
+
+use super::Runtime;
+use super::agent::{Agent, Item, Life};
+use super::instance::{InstanceId, Origin, Running};
+use super::machine::out_of_fuel;
+use super::step::Pause;
+use crate::types::{AgentId, Id, KindId};
+use crate::value::{AgentName, FailureKind, Fault, Slots, Value};
+
+impl Runtime<'_> {
+    /// All single agents exist before any of them runs. They start in source order, and the main script last.
+    pub(super) fn start_singles(&mut self) {
+        let schema = self.machine.program.schema.clone();
+        let singles = schema.kinds.iter().filter(|(_, kind)| kind.single);
+        let mut agents: Vec<AgentId> =
+            singles.map(|(kind, _)| self.machine.names.push(AgentName { kind, key: Value::None })).collect();
+        agents.rotate_left(1);
+        agents.iter().for_each(|&agent| self.create(agent, &mut []));
+        for agent in agents {
+            if let Err(fault) = self.initialise(agent) {
+                self.running.agent = agent;
+                let report = self.failure_report(&Origin::default(), None, &fault);
+                self.machine.report(report);
+            }
+        }
+    }
+
+    /// The arguments are the parameters, then the group or `None`.
+    pub(super) fn spawn(&mut self, kind: KindId, arguments: &mut [Value]) -> Result<AgentId, Fault> {
+        let Some((group, parameters)) = arguments.split_last_mut() else {
+            unreachable!("there is always a group or None")
+        };
+        let declared = &self.machine.program.schema.kinds[kind].parameters;
+        let mut key: Slots = parameters
+            .iter()
+            .zip(declared)
+            .filter(|(_, slot)| slot.key)
+            .map(|(value, _)| value.clone())
+            .collect();
+        let agent = if key.is_empty() {
+            let count = self.spawned.entry(kind).and_modify(|count| *count += 1).or_insert(1);
+            self.machine.names.push(AgentName { kind, key: Value::int(*count) })
+        } else {
+            self.machine.name(kind, &mut key)
+        };
+        if !matches!(self.life_of(agent), Life::Unborn | Life::Stopped) {
+            return Err(FailureKind::Constraint
+                .because(format!("{} is running already", self.machine.names().agent(agent))));
+        }
+        self.trace(|names| format!("spawns {}", names.agent(agent)));
+        self.create(agent, parameters);
+        self.initialise(agent)?;
+        if let Value::Group(group) = *group {
+            self.agents[agent].extras().group = Some(group);
+            match self.groups.entry(group).or_insert_with(|| Some(Default::default())) {
+                Some(members) => drop(members.insert(agent)),
+                None => self.post(agent, Item::Stop),
+            }
+        }
+        Ok(agent)
+    }
+
+    fn create(&mut self, agent: AgentId, parameters: &mut [Value]) {
+        while self.agents.next_id().index() <= agent.index() {
+            self.agents.push(Agent::unborn(self.machine.names[self.agents.next_id()].kind));
+        }
+        let state = &mut self.agents[agent];
+        let given = parameters.iter_mut().map(Value::take);
+        state.vars = given
+            .chain(std::iter::repeat_with(Value::default))
+            .take(self.machine.program.agents[state.kind].vars)
+            .collect();
+        state.life = Life::Starting;
+        let kind = &self.machine.program.agents[state.kind];
+        if kind.start.is_some() || kind.init.is_some() || kind.acts_on_nothing {
+            self.post(agent, Item::Start);
+        } else {
+            state.life = Life::Running;
+        }
+        self.renew_offers_to(agent);
+    }
+
+    /// Runs an agent's declarations within the current step, so that its interests are in place as
+    /// soon as `spawn` is over. If they fail, the agent never starts.
+    fn initialise(&mut self, agent: AgentId) -> Result<(), Fault> {
+        let Some(init) = self.machine.program.agents[self.agents[agent].kind].init else { return Ok(()) };
+        let spawner = std::mem::replace(&mut self.running, Running::idle(agent));
+        let fuel = std::mem::replace(&mut self.machine.vm.fuel, self.machine.options.limits.evaluation_fuel);
+        let outer = self.machine.vm.enter(&self.machine.program, init, std::iter::empty());
+        let outcome = match self.drive() {
+            Pause::Ended(outcome) => outcome.map(drop),
+            _ => Err(self.machine.vm.abandon(&self.machine.program, out_of_fuel(&self.machine.options))),
+        };
+        self.machine.vm.restore(outer);
+        self.machine.vm.fuel = fuel;
+        if outcome.is_err() {
+            self.agent().extras().store = None;
+            self.stop_agent();
+        }
+        self.running = spawner;
+        outcome
+    }
+
+    /// The first step is the declarations together with `on start` up to its first wait.
+    pub(super) fn begin_life(&mut self) {
+        let kind = self.agent().kind;
+        if self.agent().life != Life::Starting {
+            return;
+        }
+        if self.machine.program.agents[kind].acts_on_nothing {
+            self.world();
+        }
+        self.running.origin = Origin::default();
+        match self.machine.program.agents[kind].start {
+            Some(start) => self.begin(start, std::iter::empty()),
+            None => self.end_recipe(Ok(Value::Unit)),
+        }
+    }
+
+    pub(super) fn end_start(&mut self) {
+        let agent = self.agent();
+        if agent.life == Life::Starting {
+            agent.life = Life::Running;
+            let held =
+                agent.extras.as_mut().map(|extras| std::mem::take(&mut extras.held)).unwrap_or_default();
+            held.into_iter().rev().for_each(|message| agent.mailbox.push_front(Item::Message(message)));
+        }
+    }
+
+    /// Stopping another agent is like a message to it: it comes after those sent before.
+    pub(super) fn stop(&mut self, target: &Value) -> Result<(), Fault> {
+        let agents = match target {
+            Value::Handle(handle) if self.running.instance == Some(InstanceId::of(handle.instance)) => {
+                return Err(self.stop_running());
+            }
+            Value::Handle(handle) => {
+                self.interrupt(InstanceId::of(handle.instance));
+                return Ok(());
+            }
+            Value::Group(group) => self.groups.insert(*group, None).flatten().into_iter().flatten().collect(),
+            agent if agent.as_agent() == self.running.agent => {
+                self.instance();
+                self.stop_agent();
+                return Err(self.stop_running());
+            }
+            agent => vec![agent.as_agent()],
+        };
+        for agent in agents {
+            if self.agents.get(agent).is_some_and(Agent::is_alive) {
+                self.dispatch(agent, Item::Stop);
+            }
+        }
+        Ok(())
+    }
+
+    /// The agent takes no more messages and fires no more triggers. It ends when its recipes have.
+    pub(super) fn stop_agent(&mut self) {
+        let agent = self.agent();
+        if !agent.is_alive() {
+            return;
+        }
+        agent.life = Life::Stopping;
+        let Some(extras) = &mut agent.extras else { return self.die() };
+        let (waiting, mut timers) = std::mem::take(&mut extras.agenda).abandon();
+        timers.append(&mut extras.timers);
+        let (held, instances) =
+            (std::mem::take(&mut extras.held), extras.instances.values().copied().collect::<Vec<_>>());
+        timers.into_iter().for_each(|timer| self.timers.cancel(timer));
+        waiting.into_iter().chain(held).for_each(|message| self.bounce(self.running.agent, message));
+        instances.iter().for_each(|&instance| self.interrupt(instance));
+        if instances.is_empty() {
+            self.die();
+        }
+    }
+
+    pub(super) fn die(&mut self) {
+        let id = self.running.agent;
+        self.trace(|_| "stops".into());
+        self.withdraw_interests();
+        let agent = self.agent();
+        let (kind, is_scheduled) = (agent.kind, agent.is_scheduled);
+        let Agent { mailbox, extras, .. } =
+            std::mem::replace(agent, Agent { life: Life::Stopped, is_scheduled, ..Agent::unborn(kind) });
+        let mut sorted = Default::default();
+        if let Some(extras) = extras {
+            extras.expiries.into_values().for_each(|timer| self.timers.cancel(timer));
+            if let Some(Some(members)) = extras.group.and_then(|group| self.groups.get_mut(&group)) {
+                members.swap_remove(&id);
+            }
+            sorted = extras.sorted;
+        }
+        for item in sorted.into_values().chain(mailbox) {
+            if let Item::Message(message) = item {
+                self.bounce(id, message);
+            }
+        }
+    }
+}

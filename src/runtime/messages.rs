@@ -1,0 +1,299 @@
+//! Sending messages, choosing their handlers, and answering them. No message vanishes unremarked.
+
+use std::cmp::Reverse;
+use std::rc::Rc;
+
+use super::Runtime;
+use super::agent::{Deed, Item, Life, Message, Route};
+use super::instance::{Ticket, Wait, is_own_refusal};
+use super::machine::closure_call;
+use super::step::{DONE, Next};
+use crate::library::Performative;
+use crate::types::{AgentId, TriggerId};
+use crate::value::{FailureKind, Fault, Outcome, Value};
+
+impl Runtime<'_> {
+    #[inline(always)]
+    pub(super) fn send(
+        &mut self,
+        performative: Performative,
+        receiver: AgentId,
+        content: Value,
+    ) -> Result<Next, Fault> {
+        self.check_room(receiver)?;
+        let route = if performative.is_answered() { Route::Question(self.ticket()) } else { Route::Event };
+        self.dispatch(
+            receiver,
+            Item::Message(Message { performative, route, sender: self.running.agent, content }),
+        );
+        if performative.is_answered() { Ok(Next::Wait(Wait::Answer(receiver))) } else { DONE }
+    }
+
+    /// Fails if the receiver cannot take a message, and ends the sender's turn if it is crowded.
+    #[inline(always)]
+    pub(super) fn check_room(&mut self, receiver: AgentId) -> Result<(), Fault> {
+        let unsent = self.agent().extras.as_ref().map_or(0, |extras| extras.outbox.len());
+        match self.agents.get(receiver) {
+            Some(state)
+                if state.is_alive()
+                    && state.backlog() + unsent < self.machine.options.limits.crowded_mailbox =>
+            {
+                Ok(())
+            }
+            _ => self.check_crowded(receiver, unsent),
+        }
+    }
+
+    #[cold]
+    fn check_crowded(&mut self, receiver: AgentId, unsent: usize) -> Result<(), Fault> {
+        let limit = self.machine.options.limits.full_mailbox;
+        let (kind, state) = match self.life_of(receiver) {
+            Life::Unborn => (FailureKind::Missing, "has not been spawned".into()),
+            Life::Stopping | Life::Stopped => (FailureKind::Missing, "has stopped".into()),
+            _ if self.agents[receiver].backlog() + unsent >= limit => {
+                (FailureKind::Limit, format!("has {limit} messages waiting"))
+            }
+            // Another turn helps only if the receiver can use it to catch up.
+            _ if self.agents[receiver].backlog() < self.machine.options.limits.crowded_mailbox
+                || receiver == self.running.agent =>
+            {
+                return Ok(());
+            }
+            _ => {
+                self.machine.vm.fuel = 0;
+                return Ok(());
+            }
+        };
+        Err(kind.because(format!("{} {state}", self.machine.names().agent(receiver))))
+    }
+
+    /// Sends an item now, or at the end of the step if interest traffic or an `atomic` must come first.
+    #[inline(always)]
+    pub(super) fn dispatch(&mut self, receiver: AgentId, item: Item) {
+        if let Some(extras) = &mut self.agents[self.running.agent].extras {
+            let has_news = || {
+                extras.store.as_ref().is_some_and(|store| store.has_changes())
+                    && !self.subscriptions.is_empty()
+            };
+            if !extras.outbox.is_empty()
+                || !extras.savepoints.is_empty()
+                || !extras.fresh.is_empty()
+                || has_news()
+            {
+                return extras.outbox.push(Deed::Send(receiver, item));
+            }
+        }
+        self.deliver(receiver, item);
+    }
+
+    #[inline(always)]
+    pub(super) fn deliver(&mut self, receiver: AgentId, item: Item) {
+        if let (Item::Message(message), true) = (&item, self.machine.options.trace) {
+            self.trace_message(receiver, message);
+        }
+        match item {
+            _ if self.agents.get(receiver).is_some_and(|state| state.is_alive()) => self.post(receiver, item),
+            Item::Message(message) => self.bounce(receiver, message),
+            _ => {}
+        }
+    }
+
+    /// Deals with a message whose receiver has stopped.
+    #[cold]
+    pub(super) fn bounce(&mut self, receiver: AgentId, message: Message) {
+        match message.route {
+            Route::Question(ticket) => {
+                let fault = FailureKind::Missing
+                    .because(format!("{} stopped before it answered", self.machine.names().agent(receiver)));
+                self.reply(message.sender, ticket, Err(fault));
+            }
+            Route::Event if message.performative != Performative::NotUnderstood => {
+                self.report_unhandled(receiver, &message, "stopped before it could handle")
+            }
+            _ => {}
+        }
+    }
+
+    /// The next item of an agent that has more than a mailbox.
+    pub(super) fn next_item(&mut self, agent: AgentId) -> Option<Item> {
+        let state = &mut self.agents[agent];
+        state.extras.iter_mut().for_each(|extras| extras.agenda.streak = 0);
+        if !self.machine.program.agents[state.kind].has_priorities {
+            return state.mailbox.pop_front();
+        }
+        // What was sorted is older than what is not, but an agent that is not running sorts nothing.
+        while self.agents[agent].life == Life::Running
+            && let Some(item) = self.agents[agent].mailbox.pop_front()
+        {
+            let priority = match &item {
+                // A mirror must see its changes in order.
+                Item::Message(message)
+                    if matches!(message.route, Route::Mirror) && self.mirror_for(message).is_some() =>
+                {
+                    None
+                }
+                Item::Message(message) => self.handler_for(message).map(|(_, priority)| priority),
+                // What was sent before a `stop` is handled before it.
+                Item::Stop => Some(i64::MIN),
+                _ => None,
+            };
+            let place = (Reverse(priority.unwrap_or(0)), self.next_serial());
+            self.agents[agent].extras().sorted.insert(place, item);
+        }
+        let state = &mut self.agents[agent];
+        state.extras().sorted.pop_first().map(|(_, item)| item).or_else(|| state.mailbox.pop_front())
+    }
+
+    #[inline(always)]
+    pub(super) fn receive(&mut self, mut message: Message) {
+        let life = self.agent().life;
+        if let (Route::Mirror, Life::Starting | Life::Running) = (message.route, life) {
+            self.update_mirror(&message);
+            message.route = Route::Mirrored;
+        }
+        match life {
+            Life::Running => self.handle(message),
+            Life::Starting => self.hold(message),
+            _ => self.bounce(self.running.agent, message),
+        }
+    }
+
+    fn hold(&mut self, message: Message) {
+        let kind = self.agent().kind;
+        let handlers = &self.machine.program.agents[kind].handlers;
+        if !matches!(message.route, Route::Mirrored) || !handlers.is_empty() {
+            self.agent().extras().held.push_back(message);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn handle(&mut self, message: Message) {
+        let Some((id, _)) = self.handler_for(&message) else { return self.take_unhandled(message) };
+        let trigger = &self.machine.program.triggers[id];
+        let body = trigger.body;
+        if trigger.limit.is_some() && self.is_at_limit(id) {
+            return self.queue_message(id, Some(message));
+        }
+        if self.machine.options.trace {
+            self.trace_firing(id, &[]);
+        }
+        let Message { route, sender, content, .. } = message;
+        let origin = &mut self.running.origin;
+        origin.content.set(content.clone());
+        (origin.trigger, origin.sender) = (Some(id), Some(sender));
+        origin.asker = if let Route::Question(ticket) = route { Some(ticket) } else { None };
+        self.machine.vm.enter_handler(&self.machine.program, body, content, sender);
+        self.proceed();
+    }
+
+    /// The first handler whose type fits and whose guard holds, and its priority.
+    #[inline(always)]
+    fn handler_for(&mut self, message: &Message) -> Option<(TriggerId, i64)> {
+        let kind = self.agent().kind;
+        for index in 0.. {
+            let (id, handler) = self.machine.program.agents[kind].handlers.get(index)?;
+            if handler.performative == message.performative
+                && self.machine.names().conforms(&message.content, &handler.content)
+            {
+                let found = (*id, handler.priority);
+                if handler.guard.is_none_or(|guard| {
+                    self.passes(guard, [message.content.clone(), Value::agent(message.sender)].into_iter())
+                }) {
+                    return Some(found);
+                }
+            }
+        }
+        None
+    }
+
+    /// Whether a filter holds. A bug in it is reported, and is no match.
+    #[inline(never)]
+    pub(super) fn passes(
+        &mut self,
+        filter: crate::types::CodeId,
+        arguments: impl Iterator<Item = Value>,
+    ) -> bool {
+        let outcome = self.evaluate(filter, arguments);
+        outcome
+            .inspect_err(|fault| self.machine.report_bug(self.running.agent, fault))
+            .is_ok_and(|truth| truth.word() != 0)
+    }
+
+    #[inline(never)]
+    fn take_unhandled(&mut self, message: Message) {
+        let agent = self.running.agent;
+        match (message.performative, message.route) {
+            (_, Route::Mirror | Route::Mirrored) | (Performative::NotUnderstood, _) => {}
+            (Performative::Query, Route::Question(ticket)) => {
+                let answer = closure_call(&message.content, [])
+                    .map_or(Ok(Value::None), |(code, itself)| self.evaluate(code, itself));
+                self.commit();
+                self.reply(message.sender, ticket, answer);
+            }
+            (_, route) => {
+                self.report_unhandled(agent, &message, "has no handler that takes");
+                if let Route::Question(ticket) = route {
+                    let names = self.machine.names();
+                    let reason = format!(
+                        "{} did not understand {}",
+                        names.agent(agent),
+                        names.brief(&message.content)
+                    );
+                    return self.reply(
+                        message.sender,
+                        ticket,
+                        Err(FailureKind::NotUnderstood.because(reason)),
+                    );
+                }
+                let sender = message.sender;
+                self.deliver(
+                    sender,
+                    Item::Message(Message {
+                        performative: Performative::NotUnderstood,
+                        sender: agent,
+                        ..message
+                    }),
+                );
+            }
+        }
+    }
+
+    /// Tells the asker how its request's handler ended.
+    pub(super) fn answer(&mut self, asker: AgentId, ticket: Ticket, outcome: Outcome) {
+        let outcome = outcome.map_err(|fault| {
+            let agent = self.machine.names().agent(self.running.agent);
+            let mut told = match fault.kind {
+                _ if is_own_refusal(&fault) => FailureKind::Refused.because(&*fault.reason),
+                FailureKind::Stopped => {
+                    return FailureKind::Missing.because(format!("{agent} stopped before it answered"));
+                }
+                _ => FailureKind::Failed.because(format!("{agent} failed: {}", fault.reason)),
+            };
+            told.cause = Some(Rc::from(fault));
+            told
+        });
+        self.reply(asker, ticket, outcome);
+    }
+
+    fn reply(&mut self, asker: AgentId, ticket: Ticket, outcome: Outcome) {
+        let is_awaited = self.is_valid(ticket);
+        self.trace(|names| {
+            let answer = match &outcome {
+                Ok(value) => format!("answer {}", names.brief(value)),
+                Err(fault) => format!(
+                    "{} {:?}",
+                    if fault.kind == FailureKind::Refused { "refuse" } else { "failure" },
+                    fault.reason
+                ),
+            };
+            format!(
+                "-> {}: {answer}{}",
+                names.agent(asker),
+                if is_awaited { "" } else { " (too late: dropped)" }
+            )
+        });
+        if is_awaited {
+            self.post(asker, Item::Resume(ticket, outcome));
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! Agents and their scheduler.
+//!
+//! Agents take turns on one VM. Within an agent, one recipe runs at a time, from one wait to the
+//! next: a *step*. When a step ends its changes are committed: triggers see them, interests are
+//! told, and what it sent goes out. Nothing here touches the outside except through `Host`.
+
+mod agenda;
+mod agent;
+mod commit;
+mod facts;
+mod firing;
+mod host;
+mod instance;
+mod interests;
+mod intervals;
+mod lifecycle;
+mod machine;
+mod messages;
+mod report;
+mod step;
+mod subscriptions;
+mod timers;
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use indexmap::{IndexMap, IndexSet};
+use slotmap::SlotMap;
+
+pub use host::{Host, Instant, Limits, Options};
+
+use crate::bytecode::Program;
+use crate::source::Diagnostic;
+use crate::store::Store;
+use crate::types::{AgentId, IdVec, KindId};
+use crate::value::Word;
+use agent::{Agent, Item, Life};
+use instance::{Instance, InstanceId, Running};
+use machine::{Machine, Reader};
+
+/// What a step costs beyond its calls and loops, so that a turn of tiny steps ends too.
+const STEP_FUEL: i64 = 16;
+/// How much fuel is burnt between two looks at the clock, when something depends on it.
+const FUEL_PER_CLOCK_READING: i64 = 2048;
+const FUEL_PER_BREATH: i64 = 1 << 21;
+
+pub struct Runtime<'h> {
+    machine: Machine<'h>,
+    /// Grows to match the machine's names when an agent is spawned.
+    agents: IdVec<AgentId, Agent>,
+    ready: VecDeque<AgentId>,
+    running: Running,
+    instances: SlotMap<InstanceId, Instance>,
+    timers: timers::Timers,
+    subscriptions: subscriptions::Subscriptions,
+    /// The members of each group, or `None` once it has been stopped.
+    groups: HashMap<u64, Option<IndexSet<AgentId>>>,
+    /// How many agents of each kind without a key have been spawned.
+    spawned: HashMap<KindId, i64>,
+    /// The failures of started recipes that nobody has awaited yet.
+    unobserved: IndexMap<Word, Diagnostic>,
+    /// Numbers steps, instances and sorted messages, so that older ones can be told from newer.
+    serial: u64,
+    exit: Option<u8>,
+}
+
+/// How a run went.
+#[derive(Clone, Copy, Debug)]
+pub struct Summary {
+    pub status: u8,
+    /// How many facts the matcher looked at, and how many interests were tried.
+    pub work: u64,
+}
+
+/// Runs a program until nothing more can happen.
+pub fn run(program: Rc<Program>, host: &mut dyn Host, options: Options) -> Summary {
+    let mut runtime = Runtime::new(program, host, options);
+    runtime.start_singles();
+    let ran_dry = runtime.run_until(options.until.map(|until| runtime.machine.began.saturating_add(until)));
+    let summary = runtime.finish(ran_dry);
+    if options.leak {
+        std::mem::forget(runtime);
+    }
+    summary
+}
+
+impl<'h> Runtime<'h> {
+    fn new(program: Rc<Program>, host: &'h mut dyn Host, options: Options) -> Runtime<'h> {
+        let (agents, ready, instances, timers, subscriptions, groups, spawned, unobserved) =
+            Default::default();
+        let (machine, running) = (Machine::new(program, host, options), Running::idle(AgentId(0)));
+        Runtime {
+            machine,
+            agents,
+            ready,
+            running,
+            instances,
+            timers,
+            subscriptions,
+            groups,
+            spawned,
+            unobserved,
+            serial: 0,
+            exit: None,
+        }
+    }
+
+    /// True if the run ended because nothing more could happen.
+    fn run_until(&mut self, end: Option<Instant>) -> bool {
+        let (mut burnt, mut since_breath) = (0, 0);
+        while self.exit.is_none() {
+            if let Some(agent) = self.ready.pop_front() {
+                let fuel = self.turn(agent);
+                (burnt, since_breath) = (burnt + fuel, since_breath + fuel);
+                if since_breath > FUEL_PER_BREATH {
+                    since_breath = 0;
+                    self.exit = self.exit.or((!self.machine.host.breathe()).then_some(0));
+                }
+                if burnt < FUEL_PER_CLOCK_READING || end.is_none() && self.timers.next().is_none() {
+                    continue;
+                }
+            } else {
+                let Some(next) = self.timers.next() else { return true };
+                self.machine.host.sleep_until(end.map_or(next, |end| next.min(end)));
+                if end.is_some_and(|end| next > end) {
+                    break;
+                }
+            }
+            burnt = 0;
+            let now = self.machine.host.now();
+            // What is due by the end still runs, unless the agents are too busy to get to it.
+            if end.is_some_and(|end| now > end.saturating_add(timers::GRACE) && !self.ready.is_empty()) {
+                break;
+            }
+            self.fire_timers(end.map_or(now, |end| now.min(end)));
+        }
+        false
+    }
+
+    fn finish(&mut self, ran_dry: bool) -> Summary {
+        for (_, diagnostic) in std::mem::take(&mut self.unobserved) {
+            self.machine.report(diagnostic);
+        }
+        if ran_dry {
+            self.report_deadlock();
+        }
+        let status = self.exit.filter(|&status| status != 0).unwrap_or(u8::from(self.machine.errors > 0));
+        Summary { status, work: self.machine.work }
+    }
+
+    /// Runs an agent's steps until it has none or its fuel is gone, and gives the fuel that it burnt.
+    #[inline]
+    fn turn(&mut self, agent: AgentId) -> i64 {
+        let fuel = self.machine.options.limits.fuel;
+        self.machine.vm.fuel = fuel;
+        loop {
+            self.machine.vm.fuel -= STEP_FUEL;
+            let has_stepped = self.next_step(agent);
+            let state = &mut self.agents[agent];
+            if !has_stepped || state.mailbox.is_empty() && state.extras.is_none() {
+                state.is_scheduled = false;
+                break;
+            }
+            if self.machine.vm.fuel <= 0 || self.exit.is_some() {
+                self.ready.push_back(agent);
+                break;
+            }
+        }
+        fuel - self.machine.vm.fuel
+    }
+
+    /// Runs the agent's most urgent step. False if it has none.
+    #[inline]
+    fn next_step(&mut self, agent: AgentId) -> bool {
+        self.running.agent = agent;
+        self.machine.step_time = None;
+        let state = &mut self.agents[agent];
+        let item = if state.extras.is_some() || self.machine.program.agents[state.kind].has_priorities {
+            if self.urgent_step(agent) {
+                return true;
+            }
+            self.next_item(agent)
+        } else {
+            state.mailbox.pop_front()
+        };
+        match item {
+            Some(Item::Message(message)) => self.receive(message),
+            Some(Item::Start) => self.begin_life(),
+            Some(Item::Resume(ticket, outcome)) => self.resume_at(ticket, outcome),
+            Some(Item::Deadline(instance, timer)) => self.expire(instance, timer),
+            Some(Item::Held(trigger, columns, timer)) => self.has_held(trigger, &columns, timer),
+            Some(Item::Lapse(table, cells, timer)) => self.lapse(table, &cells, timer),
+            Some(Item::Tick(trigger)) => self.tick(trigger),
+            Some(Item::Sync) => self.commit(),
+            Some(Item::Stop) => self.stop_agent(),
+            None => return false,
+        }
+        true
+    }
+
+    /// Runs what goes before the mailbox: an unfinished step, a cleanup, or a firing.
+    fn urgent_step(&mut self, agent: AgentId) -> bool {
+        let state = &mut self.agents[agent];
+        let Some(extras) = &mut state.extras else { return false };
+        if let Some(instance) = extras.preempted.take() {
+            self.continue_instance(instance, None);
+            return true;
+        }
+        if let Some(instance) = extras.interrupts.pop_front() {
+            self.unwind_stopped(instance);
+            return true;
+        }
+        let is_starving =
+            extras.agenda.streak >= self.machine.options.limits.firings_before_message && state.backlog() > 0;
+        !is_starving && self.fire_next()
+    }
+
+    #[inline]
+    fn post(&mut self, agent: AgentId, item: Item) {
+        let state = &mut self.agents[agent];
+        if state.mailbox.capacity() == 0 {
+            // Most agents never have two items waiting.
+            state.mailbox.reserve_exact(1);
+        }
+        state.mailbox.push_back(item);
+        self.schedule(agent);
+    }
+
+    #[inline]
+    fn schedule(&mut self, agent: AgentId) {
+        if !std::mem::replace(&mut self.agents[agent].is_scheduled, true) {
+            self.ready.push_back(agent);
+        }
+    }
+
+    /// The agent whose turn it is.
+    #[inline]
+    fn agent(&mut self) -> &mut Agent {
+        &mut self.agents[self.running.agent]
+    }
+
+    fn life_of(&self, agent: AgentId) -> Life {
+        self.agents.get(agent).map_or(Life::Unborn, |state| state.life)
+    }
+
+    fn next_serial(&mut self) -> u64 {
+        self.serial += 1;
+        self.serial
+    }
+
+    /// The running agent's store, and the means to evaluate in it.
+    #[inline]
+    fn world(&mut self) -> (&mut Store, Reader<'_, 'h>) {
+        let agent = self.running.agent;
+        let Agent { kind, vars, extras, .. } = &mut self.agents[agent];
+        let store = extras.get_or_insert_default().store.get_or_insert_with(|| self.machine.new_store(*kind));
+        (store, Reader { machine: &mut self.machine, agent, vars })
+    }
+}

@@ -1,0 +1,273 @@
+//! Words what goes wrong in a run, and the lines of the trace.
+
+use super::Runtime;
+use super::agent::{Message, Route};
+use super::instance::{Instance, Origin, Wait};
+use super::machine::Machine;
+use crate::bytecode::{Cause, Program};
+use crate::library::Performative;
+use crate::source::{Code, Diagnostic, Span, count};
+use crate::store::Runaway;
+use crate::types::{AgentId, KindId, TriggerId};
+use crate::value::{Failure, FailureKind, Fault, Names, Value};
+
+/// The most calls, causes or waiting recipes that one report shows.
+const SHOWN: usize = 6;
+
+impl Machine<'_> {
+    pub fn report(&mut self, diagnostic: Diagnostic) {
+        self.errors += u64::from(diagnostic.is_error());
+        self.host.report(diagnostic);
+    }
+
+    /// Where a failure arose and the calls that led there, without those in the library. Never empty.
+    pub fn own_places(&self, failure: &Failure) -> Vec<Span> {
+        let all = || failure.span.into_iter().chain(failure.trace.iter().copied());
+        let own: Vec<Span> = all().filter(|&span| !self.program.sources.file(span).library).collect();
+        if own.is_empty() { vec![all().next().unwrap_or_default()] } else { own }
+    }
+
+    fn locate(&self, code: Code, message: String, failure: &Failure) -> Diagnostic {
+        let mut places = self.own_places(failure);
+        // A broken constraint is the fault of the code that built the record.
+        let constraint = (failure.kind == FailureKind::Constraint
+            && places.len() > 1
+            && failure.reason.contains(" breaks `"))
+        .then(|| places.remove(0));
+        let mut diagnostic = Diagnostic::new(code, places[0], message);
+        diagnostic.here(match failure.kind {
+            FailureKind::Missing => "nothing is there",
+            FailureKind::Timeout => "it was waiting here",
+            FailureKind::Refused => "refused",
+            _ => "it failed here",
+        });
+        if let Some(span) = constraint {
+            diagnostic.label(span, "the constraint is declared here");
+        }
+        let mut calls = indexmap::IndexSet::new();
+        for &call in places[1..].iter().filter(|&&call| call != places[0] && calls.insert(call)).take(SHOWN) {
+            diagnostic.label(call, "called from here");
+        }
+        for cause in
+            std::iter::successors(failure.cause.as_deref(), |cause| cause.cause.as_deref()).take(SHOWN)
+        {
+            diagnostic.note(format!(
+                "caused at {}: {}",
+                self.program.sources.place(self.own_places(cause)[0]),
+                cause.reason
+            ));
+        }
+        diagnostic
+    }
+
+    /// An expected failure in a condition is just no match. A bug is reported once a step.
+    pub fn report_bug(&mut self, agent: AgentId, failure: &Failure) {
+        if !failure.kind.is_expected() && self.reported.insert(failure.span) {
+            let mut diagnostic = self.locate(
+                Code::BugInCondition,
+                format!("a condition of {} failed: {}", self.subject(agent), failure.reason),
+                failure,
+            );
+            diagnostic.note("the values that it failed on count as no match");
+            self.report(diagnostic);
+        }
+    }
+
+    pub fn runaway_fault(&self, runaway: &Runaway) -> Fault {
+        let (name, limits) =
+            (&self.program.schema.tables[runaway.table].name, self.options.limits.derivation);
+        FailureKind::Limit.because(match runaway.too_deep {
+            true => format!("the rule for `{name}` derives a chain of more than {} facts", limits.depth),
+            false => format!("the rule for `{name}` derives more than {} words of facts", limits.size),
+        })
+    }
+
+    pub fn report_runaway(&mut self, agent: AgentId, runaway: &Runaway) {
+        let mut diagnostic = Diagnostic::new(
+            Code::Runaway,
+            runaway.rule,
+            format!("in {}, {}", self.subject(agent), self.runaway_fault(runaway).reason),
+        );
+        diagnostic
+            .here("this rule runs away")
+            .note("its relation holds no derived facts from now on, and asking for it fails");
+        diagnostic.help("bound the values that the rule computes, as in `n < 1000`");
+        self.report(diagnostic);
+    }
+
+    fn subject(&self, agent: AgentId) -> String {
+        if self.names[agent].kind == KindId::MAIN {
+            "the main script".into()
+        } else {
+            format!("agent `{}`", self.names().agent(agent))
+        }
+    }
+
+    /// Such as "recipe `Verify` of agent `Bedes`".
+    fn recipe_of(&self, agent: AgentId, origin: &Origin) -> String {
+        let recipe = match origin.trigger.map(|trigger| &self.program.triggers[trigger]) {
+            Some(trigger) if trigger.name.is_some() => {
+                format!("recipe `{}`", self.program.functions[trigger.body].name)
+            }
+            Some(trigger) => format!("`{}`", self.program.functions[trigger.body].name),
+            None if self.names[agent].kind == KindId::MAIN => return self.subject(agent),
+            None => "the start".into(),
+        };
+        format!("{recipe} of {}", self.subject(agent))
+    }
+}
+
+/// Such as `h = Hypothesis(…), n = 3`.
+fn bindings(program: &Program, names: Names, trigger: TriggerId, columns: &[Value]) -> String {
+    let Cause::Condition(firing) = &program.triggers[trigger].cause else { return String::new() };
+    let named = firing.variables.iter().zip(columns).filter(|(name, _)| &***name != "_");
+    let shown: Vec<String> = named.map(|(name, value)| format!("{name} = {}", names.brief(value))).collect();
+    if shown.is_empty() { String::new() } else { format!(" with {}", shown.join(", ")) }
+}
+
+fn describe(names: Names, message: &Message) -> String {
+    match message.performative {
+        Performative::Query => "query".into(),
+        performative => format!("{} {}", performative.name(), names.brief(&message.content)),
+    }
+}
+
+impl Runtime<'_> {
+    pub(super) fn failure_report(
+        &self,
+        origin: &Origin,
+        started_at: Option<Span>,
+        fault: &Failure,
+    ) -> Diagnostic {
+        let (machine, names) = (&self.machine, self.machine.names());
+        let recipe = machine.recipe_of(self.running.agent, origin);
+        let subject = if started_at.is_some() { format!("a recipe started by {recipe}") } else { recipe };
+        let mut diagnostic =
+            machine.locate(Code::UnhandledFailure, format!("{subject} failed: {}", fault.reason), fault);
+        if let Some(span) =
+            started_at.filter(|span| !diagnostic.labels.iter().any(|label| span.contains(label.span)))
+        {
+            diagnostic.label(span, "started here");
+        }
+        if let Some(id) = origin.trigger {
+            let trigger = &machine.program.triggers[id];
+            let heading =
+                machine.program.sources.text(trigger.span).split_whitespace().collect::<Vec<_>>().join(" ");
+            diagnostic.notes.insert(
+                0,
+                match origin.sender {
+                    Some(sender) => format!(
+                        "triggered by `{heading}` with {} from {}",
+                        names.brief(&origin.content),
+                        names.agent(sender)
+                    ),
+                    None => format!(
+                        "triggered by `{heading}`{}",
+                        bindings(&machine.program, names, id, origin.content.slots())
+                    ),
+                },
+            );
+        }
+        if fault.kind.is_expected() {
+            diagnostic.help("if this can happen, say what then: `… else …`");
+        }
+        diagnostic
+    }
+
+    pub(super) fn report_unhandled(&mut self, receiver: AgentId, message: &Message, verdict: &str) {
+        let (names, program) = (self.machine.names(), &self.machine.program);
+        let text = format!(
+            "{} {verdict} `{}` from {}",
+            self.machine.subject(receiver),
+            describe(names, message),
+            names.agent(message.sender)
+        );
+        let declared = [receiver, message.sender]
+            .map(|agent| self.machine.names[agent].kind)
+            .into_iter()
+            .find(|&kind| kind != KindId::MAIN);
+        let script =
+            program.agents[KindId::MAIN].start.map_or(Span::default(), |start| program.functions[start].span);
+        let mut diagnostic = Diagnostic::new(
+            Code::NotUnderstood,
+            declared.map_or(script, |kind| program.schema.kinds[kind].span),
+            text,
+        );
+        diagnostic.here("the agent is declared here");
+        self.machine.report(diagnostic);
+    }
+
+    pub(super) fn report_overflow(&mut self, trigger: TriggerId) {
+        let message = format!(
+            "in {}, one step gave this trigger too many matches to hold",
+            self.machine.subject(self.running.agent)
+        );
+        self.machine.report(Diagnostic::new(
+            Code::Runaway,
+            self.machine.program.triggers[trigger].span,
+            message,
+        ));
+    }
+
+    pub(super) fn report_deadlock(&mut self) {
+        let mut waiting: Vec<&Instance> = self.instances.values().collect();
+        waiting.sort_by_key(|instance| instance.serial);
+        let (program, total) = (&self.machine.program, waiting.len());
+        let mut diagnostic: Option<Diagnostic> = None;
+        for instance in waiting.into_iter().take(SHOWN) {
+            let awaited = match &instance.wait {
+                _ if instance.is_suspended => "to be resumed".into(),
+                Wait::Answer(agent) => format!("for an answer from {}", self.machine.names().agent(*agent)),
+                Wait::Condition(..) => "for this condition".into(),
+                _ => "for another recipe".into(),
+            };
+            let text =
+                format!("{} waits {awaited}", self.machine.recipe_of(instance.agent, &instance.origin));
+            let span = instance
+                .stack
+                .trace(program)
+                .next()
+                .or(instance.handle.as_ref().map(|(_, span)| *span))
+                .unwrap_or_default();
+            match &mut diagnostic {
+                Some(diagnostic) if diagnostic.labels.iter().any(|label| label.span == span) => {
+                    diagnostic.note(text)
+                }
+                Some(diagnostic) => diagnostic.label(span, text),
+                None => {
+                    let verb = if total == 1 { "is" } else { "are" };
+                    let message = format!(
+                        "nothing more can happen, but {} {verb} still waiting",
+                        count(total, "recipe")
+                    );
+                    diagnostic.insert(Diagnostic::new(Code::Deadlock, span, message)).here(text)
+                }
+            };
+        }
+        diagnostic.into_iter().for_each(|diagnostic| self.machine.report(diagnostic));
+    }
+
+    /// Adds a line about the running agent to the trace, if there is one.
+    #[inline]
+    pub(super) fn trace(&mut self, event: impl FnOnce(Names) -> String) {
+        if self.machine.options.trace {
+            let elapsed = (self.machine.host.now() - self.machine.began) as f64 / 1e6;
+            let names = self.machine.names();
+            let line = format!("[{elapsed:>9.3}s] {} {}", names.agent(self.running.agent), event(names));
+            self.machine.host.trace(&line);
+        }
+    }
+
+    #[cold]
+    pub(super) fn trace_message(&mut self, receiver: AgentId, message: &Message) {
+        let route = if matches!(message.route, Route::Mirror) { " (interest)" } else { "" };
+        self.trace(|names| format!("-> {}: {}{route}", names.agent(receiver), describe(names, message)));
+    }
+
+    #[cold]
+    pub(super) fn trace_firing(&mut self, trigger: TriggerId, columns: &[Value]) {
+        let program = self.machine.program.clone();
+        let name = &program.functions[program.triggers[trigger].body].name;
+        self.trace(|names| format!("runs `{name}`{}", bindings(&program, names, trigger, columns)));
+    }
+}

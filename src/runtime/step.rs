@@ -1,0 +1,198 @@
+//! Runs one step of a recipe: drives the VM, and performs what it asks for.
+
+use super::Runtime;
+use super::instance::Wait;
+use super::machine::Reader;
+use crate::bytecode::Instruction;
+use crate::bytecode::operand::Window;
+use crate::library::Operation;
+use crate::store::View;
+use crate::types::{CodeId, QueryId};
+use crate::value::{FailureKind, Fault, Outcome, Text, Value};
+use crate::vm::Exit;
+
+/// What an operation leads to, unless it fails.
+pub enum Next {
+    Continue(Value),
+    /// The step ends.
+    Wait(Wait),
+    /// The run ends.
+    Exit,
+}
+
+pub const DONE: Result<Next, Fault> = Ok(Next::Continue(Value::Unit));
+
+/// Why the VM was left.
+pub enum Pause {
+    Ended(Outcome),
+    Waits(Wait),
+    OutOfFuel,
+    Exited,
+}
+
+impl Runtime<'_> {
+    /// Calls a function as the recipe that `self.running` describes.
+    #[inline]
+    pub(super) fn begin(&mut self, code: CodeId, arguments: impl Iterator<Item = Value>) {
+        self.machine.vm.enter(&self.machine.program, code, arguments);
+        self.proceed();
+    }
+
+    /// Runs the recipe that is on the stack until its step ends or its fuel does.
+    #[inline]
+    pub(super) fn proceed(&mut self) {
+        match self.drive() {
+            Pause::Ended(outcome) => self.end_recipe(outcome),
+            Pause::Waits(wait) => {
+                self.park(wait);
+                self.commit();
+            }
+            Pause::OutOfFuel => self.agent().extras().preempted = Some(self.park(Wait::Fuel)),
+            Pause::Exited => {}
+        }
+    }
+
+    pub(super) fn drive(&mut self) -> Pause {
+        loop {
+            let agent = self.running.agent;
+            let (to, next) = match self.machine.run(agent, &mut self.agents[agent].vars) {
+                Exit::Returned(value) => return Pause::Ended(Ok(value)),
+                Exit::Failed(fault) => return Pause::Ended(Err(fault)),
+                Exit::OutOfFuel => return Pause::OutOfFuel,
+                Exit::Request => match *self.machine.vm.request(&self.machine.program) {
+                    Instruction::Operate { operation, to, arguments } => {
+                        (to, self.operate(operation, arguments))
+                    }
+                    Instruction::Query { all, query, to, inputs } => {
+                        (to, self.query(query, all, inputs).map(Next::Continue))
+                    }
+                    _ => unreachable!("no other instruction is a request"),
+                },
+            };
+            match next {
+                Ok(Next::Continue(value)) => self.machine.vm.write(to, value),
+                Ok(Next::Wait(wait)) => return Pause::Waits(wait),
+                Ok(Next::Exit) => return Pause::Exited,
+                Err(fault) => {
+                    if let Err(fault) = self.machine.vm.raise(&self.machine.program, fault) {
+                        return Pause::Ended(Err(fault));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Sending and naming are on the path of every message, so they go straight to the registers.
+    #[inline(always)]
+    fn operate(&mut self, operation: Operation, window: Window) -> Result<Next, Fault> {
+        match (operation, self.machine.vm.window(window)) {
+            (Operation::Send(performative), [receiver, content]) => {
+                let (receiver, content) = (receiver.as_agent(), content.take());
+                self.send(performative, receiver, content)
+            }
+            (Operation::Name(kind), [key]) => {
+                let key = key.take();
+                Ok(Next::Continue(Value::agent(self.machine.name(kind, &mut [key]))))
+            }
+            _ => {
+                let mut arguments = self.machine.vm.take(window);
+                self.perform(operation, &mut arguments)
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn perform(&mut self, operation: Operation, arguments: &mut [Value]) -> Result<Next, Fault> {
+        use Operation::*;
+        match operation {
+            Print | Println => return Ok(self.print(arguments.first(), operation == Println)),
+            Exit => {
+                let status = u8::try_from(arguments[0].as_int())
+                    .map_err(|_| FailureKind::Constraint.because("an exit status is from 0 to 255"))?;
+                self.commit();
+                self.exit = Some(status);
+                return Ok(Next::Exit);
+            }
+            Assert(table) | WriteVar(table) => self.assert(table, arguments, None),
+            AssertFor(table) => {
+                let (cells, lifetime) = arguments.split_at_mut(arguments.len() - 1);
+                let end = self.time_after(&lifetime[0]);
+                self.assert(table, cells, Some(end));
+            }
+            Retract(table) => self.retract(table, arguments),
+            Current(table) => return self.current(table, arguments).map(Next::Continue),
+            Replace(table) => self.replace(table, arguments),
+            BeginAtomic => self.begin_atomic(),
+            KeepAtomic | UndoAtomic => self.end_atomic(operation == KeepAtomic),
+            Publish => self.publish(arguments[0].take())?,
+            Interest(site) => self.subscribe(site, arguments),
+            Spawn(kind) => {
+                return self.spawn(kind, arguments).map(|agent| Next::Continue(Value::agent(agent)));
+            }
+            Stop => self.stop(&arguments[0])?,
+            Sleep if arguments[0].as_int() > 0 => return Ok(self.sleep(&arguments[0])),
+            Sleep | Yield => return Ok(self.yield_step()),
+            EnterTask(task) => self.note_doing(task, true),
+            LeaveTask(task) => self.note_doing(task, false),
+            WaitUntil(wait) => return Ok(self.wait_until(wait, arguments)),
+            Schedule(trigger) => self.set_ticks(trigger, &arguments[0])?,
+            Start => return Ok(Next::Continue(self.start_recipe(arguments[0].take()))),
+            Await => return self.await_recipe(&arguments[0]),
+            Suspend | Resume => self.set_suspended(&arguments[0], operation == Suspend),
+            MarkStarted => return Ok(Next::Continue(Value::Int(self.next_serial()))),
+            StopStarted => self.stop_started(arguments[0].word()),
+            BeginWithin => self.begin_within(&arguments[0]),
+            EndWithin => return Ok(Next::Continue(self.end_within(arguments.first()))),
+            _ => {
+                let agent = self.running.agent;
+                return self
+                    .machine
+                    .observe(operation, arguments, agent, self.agents[agent].store(), View::Now)
+                    .map(Next::Continue);
+            }
+        }
+        DONE
+    }
+
+    fn print(&mut self, value: Option<&Value>, ends_line: bool) -> Next {
+        let mut text = Text::default();
+        value.into_iter().for_each(|value| self.machine.names().append(&mut text, value));
+        text.push_str(if ends_line { "\n" } else { "" });
+        if self.machine.host.print(&text) {
+            return Next::Continue(Value::Unit);
+        }
+        self.exit = Some(0);
+        Next::Exit
+    }
+
+    fn query(&mut self, query: QueryId, all: bool, inputs: Window) -> Outcome {
+        let program = self.machine.program.clone();
+        let mut inputs = self.machine.vm.take(inputs);
+        let (store, mut reader) = self.world();
+        store
+            .prepare(program.queries[query].reads.as_deref(), &mut reader)
+            .map_err(|runaway| reader.machine.runaway_fault(&runaway))?;
+        reader.ask(query, all, &mut inputs, Some(store), View::Now)
+    }
+
+    /// Calls a function that only reads, as the running agent, between or within its steps.
+    pub(super) fn evaluate(&mut self, code: CodeId, arguments: impl Iterator<Item = Value>) -> Outcome {
+        let agent = self.running.agent;
+        let state = &mut self.agents[agent];
+        if self.machine.program.agents[state.kind].network.strata.is_empty() {
+            let store = state.extras.as_ref().and_then(|extras| extras.store.as_ref());
+            return Reader { machine: &mut self.machine, agent, vars: &mut state.vars }.evaluate(
+                code,
+                arguments,
+                store,
+                View::Now,
+            );
+        }
+        let program = self.machine.program.clone();
+        let (store, mut reader) = self.world();
+        store
+            .prepare(program.functions[code].reads.as_deref(), &mut reader)
+            .map_err(|runaway| reader.machine.runaway_fault(&runaway))?;
+        reader.evaluate(code, arguments, Some(store), View::Now)
+    }
+}

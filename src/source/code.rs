@@ -1,0 +1,63 @@
+//! The stable codes of diagnostics. `spec/errors.md` explains each one.
+
+macro_rules! codes {
+    ($($name:ident = $id:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum Code { $($name,)* }
+
+        impl Code {
+            pub const ALL: &[Code] = &[$(Code::$name,)*];
+
+            /// `E` starts the code of an error and `W` that of a warning.
+            pub fn id(self) -> &'static str {
+                match self { $(Code::$name => $id,)* }
+            }
+        }
+    };
+}
+
+codes! {
+    BadToken = "E0101",
+    UnexpectedToken = "E0102",
+    UnbalancedBracket = "E0103",
+    Unreadable = "E0104",
+    TooLarge = "E0105",
+    UnknownName = "E0201",
+    Duplicate = "E0202",
+    UnknownSlot = "E0203",
+    SilentCapture = "E0204",
+    Misplaced = "E0205",
+    NotAssignable = "E0206",
+    BadDeclaration = "E0207",
+    Mismatch = "E0301",
+    WrongArguments = "E0302",
+    Inexhaustive = "E0303",
+    UnknownType = "E0304",
+    OutOfRange = "E0305",
+    NotData = "E0306",
+    UnusedValue = "E0307",
+    ForbiddenEffect = "E0401",
+    NegationCycle = "E0402",
+    NoRange = "E0403",
+    NotHandled = "E0501",
+    MissingReply = "E0502",
+    UnfilledRole = "E0503",
+    Unreachable = "W0601",
+    UnhandledFailure = "E0901",
+    BugInCondition = "E0902",
+    Deadlock = "E0903",
+    Runaway = "E0904",
+    NotUnderstood = "W0905",
+}
+
+impl Code {
+    pub fn from_id(id: &str) -> Option<Code> {
+        Code::ALL.iter().copied().find(|code| code.id().eq_ignore_ascii_case(id))
+    }
+
+    /// The section of the manual on this code.
+    pub fn explanation(self) -> Option<&'static str> {
+        let mut sections = include_str!("../../spec/errors.md").split("\n## ");
+        sections.find(|section| section.starts_with(self.id())).map(str::trim_end)
+    }
+}

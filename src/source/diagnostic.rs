@@ -1,0 +1,105 @@
+//! The one record behind every error and warning, and helpers for wording them.
+
+use super::{Code, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug)]
+pub struct Label {
+    pub span: Span,
+    pub text: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Diagnostic {
+    pub code: Code,
+    pub message: String,
+    /// The place of the fault, then the places that explain it. Never empty.
+    pub labels: Vec<Label>,
+    pub notes: Vec<String>,
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    pub fn new(code: Code, span: Span, message: impl Into<String>) -> Diagnostic {
+        let labels = vec![Label { span, text: String::new() }];
+        Diagnostic { code, message: message.into(), labels, notes: Vec::new(), help: None }
+    }
+
+    /// Words the label at the fault itself.
+    pub fn here(&mut self, text: impl Into<String>) -> &mut Diagnostic {
+        self.labels[0].text = text.into();
+        self
+    }
+
+    pub fn label(&mut self, span: Span, text: impl Into<String>) -> &mut Diagnostic {
+        self.labels.push(Label { span, text: text.into() });
+        self
+    }
+
+    pub fn note(&mut self, text: impl Into<String>) -> &mut Diagnostic {
+        self.notes.push(text.into());
+        self
+    }
+
+    pub fn help(&mut self, text: impl Into<String>) -> &mut Diagnostic {
+        self.help = Some(text.into());
+        self
+    }
+
+    /// Offers the candidate that `name` is most likely a misspelling of.
+    pub fn suggest<'a>(&mut self, name: &str, among: impl IntoIterator<Item = &'a str>) -> &mut Diagnostic {
+        match closest(name, among) {
+            Some(candidate) => self.help(format!("did you mean `{candidate}`?")),
+            None => self,
+        }
+    }
+
+    pub fn span(&self) -> Span {
+        self.labels[0].span
+    }
+
+    pub fn severity(&self) -> Severity {
+        if self.code.id().starts_with('W') { Severity::Warning } else { Severity::Error }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity() == Severity::Error
+    }
+}
+
+/// The nearest candidate within one edit for every three characters, letter case aside.
+pub fn closest<'a>(name: &str, among: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let wanted = name.to_lowercase();
+    let allowed = wanted.chars().count() / 3;
+    among
+        .into_iter()
+        .filter(|&candidate| candidate != name && candidate.len().abs_diff(name.len()) <= 2 * allowed)
+        .map(|candidate| (strsim::osa_distance(&wanted, &candidate.to_lowercase()), candidate))
+        .filter(|&(distance, _)| distance <= allowed)
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+/// "1 slot", "2 slots".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// "a, b and c", cut short when the list is long.
+pub fn enumerate(items: impl IntoIterator<Item = String>, conjunction: &str) -> String {
+    const SHOWN: usize = 8;
+    let mut items: Vec<String> = items.into_iter().collect();
+    if items.len() > SHOWN + 1 {
+        let hidden = items.split_off(SHOWN).len();
+        items.push(format!("{hidden} more"));
+    }
+    match items.pop() {
+        Some(last) if !items.is_empty() => format!("{} {conjunction} {last}", items.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}

@@ -1,0 +1,104 @@
+//! Source files, positions in them, and diagnostics about them. Depends on nothing else in Tila.
+
+mod code;
+mod diagnostic;
+mod render;
+
+use std::sync::{Arc, OnceLock};
+
+pub use code::Code;
+pub use diagnostic::{Diagnostic, Label, Severity, closest, count, enumerate};
+pub use render::Report;
+
+/// A range of bytes. All files share one offset space, so a span needs no file number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn new(start: u32, end: u32) -> Span {
+        Span { start, end }
+    }
+
+    /// The smallest span that covers both.
+    pub fn to(self, other: Span) -> Span {
+        Span::new(self.start.min(other.start), self.end.max(other.end))
+    }
+
+    pub fn contains(self, other: Span) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
+}
+
+#[derive(Debug)]
+pub struct File {
+    pub name: String,
+    pub text: String,
+    /// Where the file starts in the shared offset space.
+    pub base: u32,
+    /// Whether the file is part of the standard library, which failure traces leave out.
+    pub library: bool,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl File {
+    /// The line and the column in characters, both from 1.
+    pub fn position(&self, offset: u32) -> (usize, usize) {
+        let offset = (offset - self.base) as usize;
+        let (line, start) = self.line_at(offset);
+        (line + 1, self.text[start..offset].chars().count() + 1)
+    }
+
+    /// The index and the first byte of the line that holds a byte of this file.
+    fn line_at(&self, offset: usize) -> (usize, usize) {
+        let starts = self.line_starts.get_or_init(|| {
+            std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect()
+        });
+        let line = starts.partition_point(|&start| start <= offset) - 1;
+        (line, starts[line])
+    }
+
+    fn range(&self, span: Span) -> std::ops::Range<usize> {
+        (span.start - self.base) as usize..((span.end - self.base) as usize).min(self.text.len())
+    }
+}
+
+/// Every file of a program.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    files: Vec<Arc<File>>,
+}
+
+impl Sources {
+    pub fn add(&mut self, name: impl Into<String>, text: impl Into<String>, library: bool) -> Arc<File> {
+        // The gap of one byte gives the end of each file a position of its own.
+        let base = self.size();
+        let file = File { name: name.into(), text: text.into(), base, library, line_starts: OnceLock::new() };
+        let file = Arc::new(file);
+        self.files.push(file.clone());
+        file
+    }
+
+    /// How much of the offset space is taken.
+    pub fn size(&self) -> u32 {
+        self.files.last().map_or(0, |last| last.base + last.text.len() as u32 + 1)
+    }
+
+    pub fn file(&self, span: Span) -> &Arc<File> {
+        &self.files[self.files.partition_point(|file| file.base <= span.start) - 1]
+    }
+
+    pub fn text(&self, span: Span) -> &str {
+        let file = self.file(span);
+        &file.text[file.range(span)]
+    }
+
+    /// `file:line:column`.
+    pub fn place(&self, span: Span) -> String {
+        let file = self.file(span);
+        let (line, column) = file.position(span.start);
+        format!("{}:{line}:{column}", file.name)
+    }
+}

@@ -1,0 +1,263 @@
+//! Runs the steps of a plan against one view of a store: a depth-first join over the indexes.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use smallvec::SmallVec;
+
+use super::index::finish;
+use super::table::{Table, column};
+use super::{Evaluator, Matches, Row, Store, View};
+use crate::plan::{Access, Binding, Query, Step, Term, Variable};
+use crate::types::{CodeId, TableId};
+use crate::value::{Hasher, Value};
+
+/// `Break` stops the search.
+pub type Flow = ControlFlow<()>;
+pub type Then<'t, 'a> = &'t mut dyn FnMut(&mut Matcher<'a>) -> Flow;
+
+pub struct Matcher<'a> {
+    pub store: &'a Store,
+    pub view: View,
+    pub bindings: SmallVec<[Value; 12]>,
+    evaluator: &'a mut dyn Evaluator,
+    /// How many bugs have cut a search short. A `not` over one is no match.
+    bugs: u32,
+    /// While looking for a witness, whose own bugs are reported when the plan gets to them.
+    is_quiet: bool,
+    work: u64,
+}
+
+impl Drop for Matcher<'_> {
+    fn drop(&mut self) {
+        self.evaluator.count_work(self.work);
+    }
+}
+
+impl<'a> Matcher<'a> {
+    pub fn new(
+        store: &'a Store,
+        view: View,
+        variables: usize,
+        evaluator: &'a mut dyn Evaluator,
+    ) -> Matcher<'a> {
+        let bindings = std::iter::repeat_with(Value::default).take(variables).collect();
+        Matcher { store, view, bindings, evaluator, bugs: 0, is_quiet: false, work: 0 }
+    }
+
+    #[inline(always)]
+    pub fn value<'t>(&'t self, term: &'t Term) -> &'t Value {
+        match term {
+            Term::Variable(variable) => &self.bindings[*variable as usize],
+            Term::Constant(value) => value,
+        }
+    }
+
+    #[inline(always)]
+    pub fn bind(&mut self, variable: Variable, value: Value) {
+        self.bindings[variable as usize].set(value);
+    }
+
+    #[inline(always)]
+    pub fn project(&self, columns: &[Term], out: &mut Vec<Value>) {
+        out.extend(columns.iter().map(|term| self.value(term).clone()));
+    }
+
+    /// Calls `then` for each way to pass the steps.
+    pub fn run(&mut self, mut steps: &[Step], then: Then<'_, 'a>) -> Flow {
+        while let Some((step, rest)) = steps.split_first() {
+            let passes = match step {
+                Step::Scan(access) => return self.scan(access, rest, then),
+                Step::Compare(comparison, left, right) => {
+                    comparison.holds(self.value(left), self.value(right))
+                }
+                Step::Assign(variable, term) => {
+                    self.bind(*variable, self.value(term).clone());
+                    true
+                }
+                Step::Compute { code, arguments, result, witness } => {
+                    self.compute(*code, arguments, *result, witness)
+                }
+                Step::Member { item, items, position } => {
+                    return self.member(*item, items, *position, rest, then);
+                }
+                Step::Not(inner) => {
+                    let bugs = self.bugs;
+                    !self.finds(inner) && self.bugs == bugs
+                }
+                Step::Exists(inner) => self.finds(inner),
+                Step::Or(branches) => {
+                    return branches
+                        .iter()
+                        .try_for_each(|branch| self.run(branch, &mut |matcher| matcher.run(rest, then)));
+                }
+            };
+            if !passes {
+                return Continue(());
+            }
+            steps = rest;
+        }
+        then(self)
+    }
+
+    pub fn finds(&mut self, steps: &[Step]) -> bool {
+        let bugs = self.bugs;
+        let found = self.run(steps, &mut |_| Break(())).is_break();
+        if found {
+            self.bugs = bugs;
+        }
+        found
+    }
+
+    #[inline]
+    fn scan(&mut self, access: &Access, rest: &[Step], then: Then<'_, 'a>) -> Flow {
+        let Some(table) = self.store.table(access.table) else { return Continue(()) };
+        let mut hasher = Hasher::default();
+        access.known[..access.hashed].iter().for_each(|(_, term)| hasher.add(self.value(term)));
+        let visit = |row| match table.is_in(row, self.view) && self.admit(access, table, row) {
+            true if rest.is_empty() => then(self),
+            true => self.run(rest, then),
+            false => Continue(()),
+        };
+        match table.dense_rows().filter(|_| access.index == 0) {
+            Some(mut rows) => rows.try_for_each(visit),
+            None => table.index_on(access.index).ring(finish(hasher)).try_for_each(visit),
+        }
+    }
+
+    /// Binds an atom's variables to a fact, if it fits.
+    #[inline(always)]
+    pub fn admit(&mut self, access: &Access, table: &Table, row: Row) -> bool {
+        self.work += 1;
+        let cells = table.cells(row);
+        let is_of =
+            |concept| cells[0].shape().is_some_and(|shape| self.store.schema.descends(shape, concept));
+        if !access.known.iter().all(|(index, term)| column(cells, *index as usize) == self.value(term))
+            || !access.concept.is_none_or(is_of)
+        {
+            return false;
+        }
+        for &(index, variable) in &access.binds {
+            self.bind(variable, column(cells, index as usize).clone());
+        }
+        if let Some(variable) = access.age {
+            self.bind(variable, Value::Int(table.shown_age(row)));
+        }
+        access
+            .repeats
+            .iter()
+            .all(|&(index, variable)| *column(cells, index as usize) == self.bindings[variable as usize])
+    }
+
+    fn compute(&mut self, code: CodeId, arguments: &[Variable], result: Binding, witness: &[Step]) -> bool {
+        let mut arguments = arguments.iter().map(|&variable| self.bindings[variable as usize].clone());
+        match self.evaluator.call(code, &mut arguments, self.store, self.view) {
+            Ok(value) => self.take(value, result),
+            Err(fault) if fault.kind.is_expected() || self.is_quiet => false,
+            Err(fault) => {
+                self.is_quiet = true;
+                let is_real = self.finds(witness);
+                self.is_quiet = false;
+                self.bugs += u32::from(is_real);
+                // In an older view it has been reported already.
+                if is_real && self.view == View::Now {
+                    self.evaluator.report_bug(fault);
+                }
+                false
+            }
+        }
+    }
+
+    #[inline]
+    fn take(&mut self, value: Value, binding: Binding) -> bool {
+        match binding {
+            Binding::Test => value.word() != 0,
+            Binding::Check(variable) => value == self.bindings[variable as usize],
+            Binding::Bind(variable) => {
+                self.bind(variable, value);
+                true
+            }
+        }
+    }
+
+    fn member(
+        &mut self,
+        item: Binding,
+        items: &Term,
+        position: Option<Variable>,
+        rest: &[Step],
+        then: Then<'_, 'a>,
+    ) -> Flow {
+        let items = self.value(items).items();
+        for (value, index) in items.iter().zip(0..) {
+            self.work += 1;
+            if self.take(value.clone(), item) {
+                position.into_iter().for_each(|position| self.bind(position, Value::int(index)));
+                self.run(rest, then)?;
+            }
+        }
+        Continue(())
+    }
+}
+
+/// The tables that these read must have been through `prepare`.
+impl Store {
+    pub fn holds(
+        &self,
+        query: &Query,
+        inputs: &mut [Value],
+        view: View,
+        evaluator: &mut dyn Evaluator,
+    ) -> bool {
+        self.matcher_for(query, inputs, view, evaluator).finds(&query.steps)
+    }
+
+    /// The outputs of every match, one match after the other, in order.
+    pub fn answer(
+        &self,
+        query: &Query,
+        inputs: &mut [Value],
+        view: View,
+        evaluator: &mut dyn Evaluator,
+    ) -> Option<Vec<Value>> {
+        let mut matches = Matches::of(&query.projection);
+        let flow = self
+            .matcher_for(query, inputs, view, evaluator)
+            .run(&query.steps, &mut |matcher| matches.add(matcher, &query.projection));
+        flow.is_continue().then(|| {
+            matches.sort(&query.projection.order);
+            matches.into_columns(query.projection.outputs)
+        })
+    }
+
+    fn matcher_for<'a>(
+        &'a self,
+        query: &Query,
+        inputs: &mut [Value],
+        view: View,
+        evaluator: &'a mut dyn Evaluator,
+    ) -> Matcher<'a> {
+        let mut matcher = Matcher::new(self, view, query.variables, evaluator);
+        query.inputs.iter().zip(inputs).for_each(|(&variable, value)| matcher.bind(variable, value.take()));
+        matcher
+    }
+
+    /// The rows of `Now` that may have these values in these columns, which are ascending.
+    pub fn select(&self, table: TableId, known: &[(usize, &Value)]) -> Vec<Row> {
+        let Some(table) = self.table(table) else { return Vec::new() };
+        let (mut hasher, mut columns) = (Hasher::default(), 0u64);
+        for &(index, value) in known.iter().filter(|(index, _)| *index < 64) {
+            if columns & 1 << index == 0 {
+                hasher.add(value);
+                columns |= 1 << index;
+            }
+        }
+        match columns {
+            0 => table.rows(View::Now).collect(),
+            _ => table
+                .index_on(columns)
+                .ring(finish(hasher))
+                .filter(|&row| table.is_in(row, View::Now))
+                .collect(),
+        }
+    }
+}

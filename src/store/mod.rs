@@ -1,0 +1,234 @@
+//! An agent's world: its facts, what rules derive from them, and the matcher that reads both.
+//!
+//! The store keeps no partial joins. It knows nothing of agents or of the VM; it runs filters
+//! through an `Evaluator`.
+
+mod index;
+mod matcher;
+mod matches;
+mod rules;
+mod table;
+mod watch;
+
+use std::rc::Rc;
+
+pub use matches::Matches;
+pub use rules::{DerivationLimits, Runaway};
+pub use table::Table;
+pub use watch::Transitions;
+
+use crate::plan::Network;
+use crate::types::{CodeId, Id, Schema, TableId};
+use crate::value::{Fault, Outcome, Slots, Value};
+
+pub type Row = u32;
+
+/// The states of a store that can be read at one time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum View {
+    /// At the start of the step. Triggers and interests compare with it.
+    Before = 1,
+    /// When the rules were last brought up to date.
+    Settled = 2,
+    Now = 4,
+}
+
+pub trait Evaluator {
+    /// Runs a function that only reads, in a view of the store.
+    fn call(
+        &mut self,
+        code: CodeId,
+        arguments: &mut dyn Iterator<Item = Value>,
+        store: &Store,
+        view: View,
+    ) -> Outcome;
+    fn report_bug(&mut self, fault: Fault);
+    fn report_runaway(&mut self, runaway: &Runaway);
+    /// Takes note that the matcher has looked at this many facts.
+    fn count_work(&mut self, facts: u64);
+}
+
+/// How to take back one change.
+enum Undo {
+    Retract(TableId, Slots),
+    /// With the age that the fact had.
+    Assert(TableId, Slots, u64),
+}
+
+pub struct Store {
+    pub network: Rc<Network>,
+    schema: Rc<Schema>,
+    /// By table id. A table is made when its first fact comes.
+    tables: Vec<Option<Box<Table>>>,
+    /// The tables changed in this step.
+    changed: Vec<TableId>,
+    /// The tables made since this was last emptied.
+    pub new_tables: Vec<TableId>,
+    strata: rules::Strata,
+    is_settled: bool,
+    /// Whether no step has ended yet, so that nothing held before.
+    is_new: bool,
+    last_age: u64,
+    /// Kept while an `atomic` is open.
+    journal: Option<Vec<Undo>>,
+}
+
+impl Store {
+    pub fn new(network: Rc<Network>, schema: Rc<Schema>, limits: DerivationLimits) -> Store {
+        let strata = rules::Strata::new(limits);
+        let (tables, changed, new_tables) = Default::default();
+        let mut store = Store {
+            network,
+            schema,
+            tables,
+            changed,
+            new_tables,
+            strata,
+            is_settled: true,
+            is_new: true,
+            last_age: 0,
+            journal: None,
+        };
+        store.network.clone().eager.iter().for_each(|&table| store.awaken(table));
+        store
+    }
+
+    #[inline(always)]
+    pub fn table(&self, id: TableId) -> Option<&Table> {
+        self.tables.get(id.index())?.as_deref()
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = (TableId, &Table)> {
+        self.tables
+            .iter()
+            .enumerate()
+            .filter_map(|(index, table)| Some((TableId::at(index), table.as_deref()?)))
+    }
+
+    /// A table that is about to change.
+    #[inline]
+    fn edit(&mut self, id: TableId) -> &mut Table {
+        if self.tables.len() <= id.index() {
+            self.tables.resize_with(id.index() + 1, || None);
+        }
+        let table = self.tables[id.index()].get_or_insert_with(|| {
+            self.new_tables.push(id);
+            Table::new(&self.schema.tables[id], self.network.stratum_of.contains_key(&id)).into()
+        });
+        if !std::mem::replace(&mut table.is_listed, true) {
+            self.changed.push(id);
+        }
+        self.is_settled = false;
+        table
+    }
+
+    /// Whether the step has something to commit.
+    pub fn has_changes(&self) -> bool {
+        !self.changed.is_empty() || self.is_new
+    }
+
+    pub fn changed(&self) -> &[TableId] {
+        &self.changed
+    }
+
+    /// The cells of the fact that has this one's key.
+    pub fn current(&self, table: TableId, cells: &[Value], view: View) -> Option<&[Value]> {
+        let table = self.table(table)?;
+        Some(table.cells(table.find(cells, view)?))
+    }
+
+    /// What tells a fact from the others of its table.
+    pub fn key(&self, table: TableId, cells: &[Value]) -> Slots {
+        table::columns_of(self.schema.tables[table].key)
+            .map(|index| table::column(cells, index).clone())
+            .collect()
+    }
+
+    /// Adds a fact, in place of the one with its key. It may take the cells.
+    pub fn assert(&mut self, table: TableId, cells: &mut [Value]) {
+        self.last_age += 1;
+        self.put(table, cells, self.last_age);
+    }
+
+    fn put(&mut self, id: TableId, cells: &mut [Value], mut age: u64) {
+        let mut journal = self.journal.take();
+        let table = self.edit(id);
+        let (hash, _) = table.key_hash(cells);
+        let (mut current, mut same) = (None, None);
+        for row in table.versions(hash, cells) {
+            current = current.or(table.is_in(row, View::Now).then_some(row));
+            same = same.or((table.cells(row) == cells).then_some(row));
+        }
+        // A fact keeps its place among the others when it is updated or asserted again.
+        let previous = current.filter(|&row| table.age(row) != 0);
+        age = previous.map_or(age, |row| table.age(row));
+        if let Some(journal) = &mut journal {
+            journal.push(match previous {
+                Some(row) => Undo::Assert(id, table.cells(row).into(), age),
+                None => Undo::Retract(id, (&*cells).into()),
+            });
+        }
+        current.filter(|_| current != same).into_iter().for_each(|row| table.set_present(row, false));
+        let row =
+            same.inspect(|&row| table.set_present(row, true)).unwrap_or_else(|| table.insert(hash, cells));
+        table.set_age(row, age);
+        self.journal = journal;
+    }
+
+    /// Takes away an asserted fact, and tells whether it was there. A record stands for the fact
+    /// with its key; other cells must all agree.
+    pub fn retract(&mut self, id: TableId, cells: &[Value]) -> bool {
+        let Some(table) = self.tables.get(id.index()).and_then(Option::as_deref) else { return false };
+        let is_meant = |&row: &Row| table.age(row) != 0 && (table.holds_records || table.cells(row) == cells);
+        let Some(row) = table.find(cells, View::Now).filter(is_meant) else { return false };
+        if let Some(journal) = &mut self.journal {
+            journal.push(Undo::Assert(id, table.cells(row).into(), table.age(row)));
+        }
+        // If rules still support the fact, the next settling derives it again.
+        let table = self.edit(id);
+        if table.is_derived {
+            table.set_age(row, 0);
+        }
+        table.set_present(row, false);
+        true
+    }
+
+    /// Starts to record changes, and gives the point that `undo_to` can return to.
+    pub fn savepoint(&mut self) -> usize {
+        self.journal.get_or_insert_default().len()
+    }
+
+    pub fn undo_to(&mut self, savepoint: usize) {
+        let mut journal = self.journal.take().unwrap_or_default();
+        for undo in journal.drain(savepoint..).rev() {
+            match undo {
+                Undo::Retract(table, cells) => drop(self.retract(table, &cells)),
+                Undo::Assert(table, mut cells, age) => self.put(table, &mut cells, age),
+            }
+        }
+        self.journal = Some(journal);
+    }
+
+    pub fn forget_savepoints(&mut self) {
+        self.journal = None;
+    }
+
+    /// Brings the rules up to date and finds the step's net changes. `finish_step` must follow.
+    pub fn close_step(&mut self, evaluator: &mut dyn Evaluator) {
+        self.settle(evaluator);
+        self.each_changed(|table| table.find_delta(View::Before));
+    }
+
+    pub fn finish_step(&mut self) {
+        self.each_changed(Table::commit);
+        self.changed.clear();
+        self.is_new = false;
+    }
+
+    #[inline]
+    fn each_changed(&mut self, mut act: impl FnMut(&mut Table)) {
+        for id in &self.changed {
+            self.tables[id.index()].iter_mut().for_each(|table| act(table));
+        }
+    }
+}

@@ -1,0 +1,343 @@
+//! Keeps derived relations at the least model of the store.
+//!
+//! The method is delete and rederive (Gupta, Mumick and Subrahmanian, "Maintaining views
+//! incrementally"): remove whatever had a derivation that is gone, put back what still has
+//! another, then add what is new, semi-naively. It needs no support counts, and is right for
+//! cyclic support too. A stratum sleeps until something first reads it.
+
+use std::collections::VecDeque;
+use std::ops::ControlFlow::{Break, Continue};
+
+use super::matcher::Matcher;
+use super::watch::Change;
+use super::{Evaluator, Row, Store, Table, View};
+use crate::plan::{RulePlan, Stratum};
+use crate::source::Span;
+use crate::types::{Id, TableId};
+use crate::value::Value;
+
+/// How many new facts seed one round. A small round keeps its results in the cache.
+const ROUND: usize = 1024;
+
+#[derive(Clone, Copy, Debug)]
+pub struct DerivationLimits {
+    /// The most that one change may derive in one stratum: two units a fact, and one for each word in it.
+    pub size: u64,
+    /// The longest chain of facts each derived from the one before.
+    pub depth: u64,
+}
+
+/// A derivation that went past a limit. Its relations hold no derived facts from then on.
+#[derive(Clone, Debug)]
+pub struct Runaway {
+    pub rule: Span,
+    pub table: TableId,
+    pub too_deep: bool,
+}
+
+#[derive(Clone, Default)]
+enum State {
+    #[default]
+    Asleep,
+    /// To be computed from nothing at the next settling.
+    Waking,
+    Awake,
+    Broken(Box<Runaway>),
+}
+
+pub struct Strata {
+    /// Empty while all are asleep.
+    states: Vec<State>,
+    /// The strata to bring up to date, descending.
+    due: Vec<usize>,
+    has_runaway: bool,
+    limits: DerivationLimits,
+}
+
+impl Strata {
+    pub fn new(limits: DerivationLimits) -> Strata {
+        Strata { states: Vec::new(), due: Vec::new(), has_runaway: false, limits }
+    }
+
+    fn make_due(&mut self, stratum: usize) {
+        if let (State::Waking | State::Awake, Err(at)) =
+            (&self.states[stratum], self.due.binary_search_by(|due| stratum.cmp(due)))
+        {
+            self.due.insert(at, stratum);
+        }
+    }
+}
+
+/// One pass over a stratum, in one direction.
+struct Pass<'a> {
+    stratum: &'a Stratum,
+    /// `Settled` to remove and `Now` to add.
+    view: View,
+    /// The facts that this pass has added or removed, and not yet followed up.
+    frontier: VecDeque<(TableId, Row)>,
+    /// All that it has removed.
+    removed: Vec<(TableId, Row)>,
+    budget: u64,
+    heads: Vec<Value>,
+}
+
+impl Store {
+    /// Makes the derived tables among `reads`, or all if `None`, fit to be queried.
+    #[inline]
+    pub fn prepare(
+        &mut self,
+        reads: Option<&[TableId]>,
+        evaluator: &mut dyn Evaluator,
+    ) -> Result<(), Runaway> {
+        if self.network.strata.is_empty() {
+            return Ok(());
+        }
+        let network = self.network.clone();
+        let all: Vec<TableId> = if reads.is_none() {
+            network.strata.iter().map(|stratum| stratum.tables[0]).collect()
+        } else {
+            Vec::new()
+        };
+        let derived =
+            || reads.unwrap_or(&all).iter().copied().filter(|table| network.stratum_of.contains_key(table));
+        if derived().inspect(|&table| self.awaken(table)).count() > 0 {
+            self.settle(evaluator);
+        }
+        if self.strata.has_runaway {
+            return self.upstream(derived().collect(), |_, _| true).into_iter().try_for_each(|stratum| {
+                match &self.strata.states[stratum] {
+                    State::Broken(runaway) => Err((**runaway).clone()),
+                    _ => Ok(()),
+                }
+            });
+        }
+        Ok(())
+    }
+
+    /// Wakes the stratum of a table, and those that it reads.
+    pub(super) fn awaken(&mut self, table: TableId) {
+        self.strata.states.resize(self.network.strata.len(), State::Asleep);
+        let is_asleep = |store: &Store, stratum: usize| matches!(store.strata.states[stratum], State::Asleep);
+        if self.network.stratum_of.get(&table).is_some_and(|&stratum| is_asleep(self, stratum)) {
+            for stratum in self.upstream(vec![table], is_asleep) {
+                self.strata.states[stratum] = State::Waking;
+                self.strata.make_due(stratum);
+                self.is_settled = false;
+            }
+        }
+    }
+
+    /// The strata of some tables and of all that they read, as far as they pass the test.
+    fn upstream(
+        &self,
+        mut tables: Vec<TableId>,
+        passes: impl Fn(&Store, usize) -> bool,
+    ) -> indexmap::IndexSet<usize> {
+        let mut found = indexmap::IndexSet::new();
+        while let Some(table) = tables.pop() {
+            if let Some(&stratum) =
+                self.network.stratum_of.get(&table).filter(|&&it| passes(self, it) && found.insert(it))
+            {
+                tables
+                    .extend(self.network.strata[stratum].rules.iter().flat_map(|rule| &rule.standing.reads));
+            }
+        }
+        found
+    }
+
+    #[inline]
+    pub fn settle(&mut self, evaluator: &mut dyn Evaluator) {
+        if self.is_settled {
+            return;
+        }
+        if !self.strata.states.is_empty() {
+            self.maintain_due(evaluator);
+        }
+        self.each_changed(Table::settle);
+        self.is_settled = true;
+    }
+
+    fn maintain_due(&mut self, evaluator: &mut dyn Evaluator) {
+        let network = self.network.clone();
+        (0..self.changed.len()).for_each(|index| self.announce(self.changed[index], None));
+        while let Some(index) = self.strata.due.pop() {
+            let stratum = &network.strata[index];
+            let is_waking =
+                matches!(std::mem::replace(&mut self.strata.states[index], State::Awake), State::Waking);
+            if let Err(runaway) = self.maintain(stratum, is_waking, evaluator) {
+                evaluator.report_runaway(&runaway);
+                (self.strata.states[index], self.strata.has_runaway) = (State::Broken(runaway.into()), true);
+                stratum.tables.iter().for_each(|&table| self.drop_derived(table));
+            }
+            stratum.tables.iter().for_each(|&table| self.announce(table, Some(index)));
+        }
+    }
+
+    /// Finds a table's change since the last settling, and makes the strata after `done` that read it due.
+    fn announce(&mut self, id: TableId, done: Option<usize>) {
+        let (Some(Some(table)), Some(readers)) =
+            (self.tables.get_mut(id.index()), self.network.readers.get(&id))
+        else {
+            return;
+        };
+        table.find_delta(View::Settled);
+        if !table.delta.added.is_empty() || !table.delta.removed.is_empty() {
+            readers
+                .iter()
+                .filter(|&&reader| Some(reader) > done)
+                .for_each(|&reader| self.strata.make_due(reader));
+        }
+    }
+
+    fn drop_derived(&mut self, id: TableId) {
+        let table = self.edit(id);
+        let derived: Vec<Row> = table.rows(View::Now).filter(|&row| table.age(row) == 0).collect();
+        derived.into_iter().for_each(|row| table.set_present(row, false));
+    }
+
+    fn maintain(
+        &mut self,
+        stratum: &Stratum,
+        is_waking: bool,
+        evaluator: &mut dyn Evaluator,
+    ) -> Result<(), Runaway> {
+        let (frontier, removed, heads) = Default::default();
+        let mut pass =
+            Pass { stratum, view: View::Settled, frontier, removed, budget: self.strata.limits.size, heads };
+        let (mut asserted, mut suspects) = (Vec::new(), Vec::new());
+        for (id, table) in
+            stratum.tables.iter().filter_map(|&id| Some((id, self.table(id)?))).filter(|_| !is_waking)
+        {
+            asserted.extend(table.delta.added.iter().map(|&row| (id, row)));
+            suspects.extend(table.delta.removed.iter().map(|&row| (id, row)));
+        }
+        if !is_waking {
+            self.round(&mut pass, Some(Change { old: View::Settled, tables: None }), evaluator)?;
+            self.follow_up(&mut pass, evaluator)?;
+        }
+        pass.view = View::Now;
+        pass.frontier.extend(asserted);
+        suspects.append(&mut pass.removed);
+        for (id, row) in suspects {
+            if stratum.rules.iter().any(|rule| rule.table == id && self.still_derives(rule, row, evaluator)) {
+                self.edit(id).set_present(row, true);
+                pass.frontier.push_back((id, row));
+            }
+        }
+        self.load_frontier(stratum, View::Now, std::iter::empty());
+        self.round(
+            &mut pass,
+            (!is_waking).then_some(Change { old: View::Settled, tables: None }),
+            evaluator,
+        )?;
+        self.follow_up(&mut pass, evaluator)
+    }
+
+    fn still_derives(&self, rule: &RulePlan, row: Row, evaluator: &mut dyn Evaluator) -> bool {
+        let mut matcher = Matcher::new(self, View::Now, rule.standing.variables, evaluator);
+        let cells = self.table(rule.table).map_or(&[][..], |table| table.cells(row));
+        rule.given.iter().zip(cells).for_each(|(&variable, cell)| matcher.bind(variable, cell.clone()));
+        matcher.finds(&rule.rederive)
+    }
+
+    /// Runs rounds on the frontier until it is empty.
+    fn follow_up(&mut self, pass: &mut Pass, evaluator: &mut dyn Evaluator) -> Result<(), Runaway> {
+        let stratum = pass.stratum;
+        // The frontier is a queue, so it holds one generation and then the next.
+        let (mut depth, mut left_in_generation) = (0, 0);
+        while stratum.is_recursive && !pass.frontier.is_empty() {
+            if left_in_generation == 0 {
+                (depth, left_in_generation) = (depth + 1, pass.frontier.len());
+            }
+            if depth > self.strata.limits.depth && pass.view == View::Now {
+                let table = pass.frontier[0].0;
+                let recurses = |rule: &&std::rc::Rc<RulePlan>| {
+                    rule.table == table
+                        && rule.standing.reads.iter().any(|read| stratum.tables.contains(read))
+                };
+                return Err(Runaway {
+                    rule: stratum.rules.iter().find(recurses).unwrap_or(&stratum.rules[0]).span,
+                    table,
+                    too_deep: true,
+                });
+            }
+            let taken = left_in_generation.min(ROUND);
+            left_in_generation -= taken;
+            self.load_frontier(stratum, pass.view, pass.frontier.drain(..taken));
+            self.round(pass, Some(Change { old: View::Settled, tables: Some(&stratum.tables) }), evaluator)?;
+        }
+        pass.frontier.clear();
+        Ok(())
+    }
+
+    /// Makes some rows the whole delta of a stratum's tables.
+    fn load_frontier(&mut self, stratum: &Stratum, view: View, rows: impl Iterator<Item = (TableId, Row)>) {
+        for id in &stratum.tables {
+            if let Some(Some(table)) = self.tables.get_mut(id.index()) {
+                table.delta.added.clear();
+                table.delta.removed.clear();
+            }
+        }
+        for (id, row) in rows {
+            if let Some(table) = &mut self.tables[id.index()] {
+                if view == View::Now { &mut table.delta.added } else { &mut table.delta.removed }.push(row);
+            }
+        }
+    }
+
+    /// Runs each rule on a change, or on everything, and adds or removes the heads that it finds.
+    fn round(
+        &mut self,
+        pass: &mut Pass,
+        change: Option<Change>,
+        evaluator: &mut dyn Evaluator,
+    ) -> Result<(), Runaway> {
+        for rule in &pass.stratum.rules {
+            let runaway = || Runaway { rule: rule.span, table: rule.table, too_deep: false };
+            let (width, mut found) = (rule.head.len(), 0);
+            let mut matcher = Matcher::new(self, pass.view, rule.standing.variables, evaluator);
+            let (heads, is_adding, limit) = (&mut pass.heads, pass.view == View::Now, pass.budget as usize);
+            let mut collect = |matcher: &mut Matcher| {
+                matcher.project(&rule.head, heads);
+                found += 1;
+                if is_adding && heads.len() > limit { Break(()) } else { Continue(()) }
+            };
+            let flow = match change {
+                Some(change) => matcher.affected(&rule.standing, change, &mut collect),
+                None => matcher.run(&rule.standing.whole, &mut collect),
+            };
+            drop(matcher);
+            if flow.is_break() {
+                return Err(runaway());
+            }
+            if found == 0 {
+                continue;
+            }
+            let table = self.edit(rule.table);
+            for index in 0..found {
+                let cells = &mut pass.heads[index * width..][..width];
+                let (hash, words) = table.key_hash(cells);
+                let known = table.versions(hash, cells).next();
+                let is_present = known.is_some_and(|row| table.is_in(row, View::Now));
+                let row = match known {
+                    _ if is_present == is_adding => continue,
+                    Some(row) if !is_adding && table.age(row) != 0 => continue,
+                    Some(row) => {
+                        table.set_present(row, is_adding);
+                        row
+                    }
+                    None => {
+                        pass.budget = pass.budget.checked_sub(2 + words).ok_or_else(runaway)?;
+                        table.insert(hash, cells)
+                    }
+                };
+                pass.frontier.push_back((rule.table, row));
+                if !is_adding {
+                    pass.removed.push((rule.table, row));
+                }
+            }
+            pass.heads.drain(..).for_each(Value::discard);
+        }
+        Ok(())
+    }
+}

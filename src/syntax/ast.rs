@@ -1,0 +1,433 @@
+//! The syntax tree. Both notations share it.
+//!
+//! The tree is looser than the language: patterns and conditions are expressions, and any
+//! declaration parses in any block. The checker says what is out of place, in better words than
+//! a parser can.
+
+use std::rc::Rc;
+
+use crate::source::Span;
+
+#[derive(Clone, Debug)]
+pub struct Name {
+    pub text: Rc<str>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub statements: Vec<Statement>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub kind: StatementKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum StatementKind {
+    Declaration(Rc<Declaration>),
+    Expr(Expr),
+    Let {
+        pattern: Expr,
+        ty: Option<Type>,
+        value: Expr,
+    },
+    Var {
+        name: Name,
+        ty: Option<Type>,
+        value: Expr,
+    },
+    Assign {
+        target: Expr,
+        value: Expr,
+    },
+    For {
+        condition: Vec<Expr>,
+        body: Block,
+    },
+    /// A loop in a body, and a trigger directly in an agent.
+    While {
+        condition: Vec<Expr>,
+        options: Vec<TriggerOption>,
+        body: Body,
+    },
+    Loop {
+        body: Block,
+        until: Option<Expr>,
+    },
+    Assert {
+        fact: Expr,
+        lifetime: Option<Expr>,
+    },
+    Retract(Expr),
+    Update {
+        fact: Expr,
+        patches: Vec<(Name, Expr)>,
+    },
+    /// A keyword and one operand.
+    Command(Command, Expr),
+    WaitUntil {
+        condition: Vec<Expr>,
+        within: Option<Expr>,
+        otherwise: Option<Block>,
+    },
+    Defer(Block),
+    Interest {
+        subject: Expr,
+        filter: Vec<Expr>,
+    },
+    /// A statement that did not parse.
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Command {
+    Publish,
+    Sleep,
+    Stop,
+    Suspend,
+    Resume,
+    Learn,
+}
+
+#[derive(Debug)]
+pub enum Declaration {
+    Import(Expr),
+    Ontology(Name, Block),
+    Enum { name: Name, parameters: Vec<Name>, variants: Vec<(Name, Vec<Slot>)> },
+    Concept(Concept),
+    Relation { name: Name, slots: Vec<Slot>, history: Option<Expr> },
+    Individuals(Vec<Name>),
+    Rule(Rule),
+    Const { name: Name, ty: Option<Type>, value: Expr },
+    Function(Function),
+    Trigger(Trigger),
+    Agent(Agent),
+    Role { name: Name, messages: Vec<(Name, Type)> },
+    Acquaintance { agent: Expr, body: Option<Block> },
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub head: Expr,
+    pub condition: Vec<Expr>,
+}
+
+/// A concept or an action.
+#[derive(Debug)]
+pub struct Concept {
+    pub name: Name,
+    pub is_action: bool,
+    pub parent: Option<Name>,
+    pub members: Vec<Member>,
+    pub answer: Option<Type>,
+}
+
+#[derive(Debug)]
+pub enum Member {
+    Slot(Box<Slot>),
+    Require(Expr),
+}
+
+/// A slot or a parameter.
+#[derive(Clone, Debug)]
+pub struct Slot {
+    pub key: bool,
+    pub name: Name,
+    pub ty: Type,
+    pub range: Option<Expr>,
+    pub default: Option<Expr>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FunctionKind {
+    Fn,
+    Task,
+    Recipe,
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub kind: FunctionKind,
+    pub name: Name,
+    pub parameters: Vec<Slot>,
+    pub result: Option<Type>,
+    pub implementation: Implementation,
+}
+
+#[derive(Debug)]
+pub enum Implementation {
+    Body(Body),
+    /// `= name`: the library's way to reach a function written in Rust.
+    Bound(Name),
+}
+
+/// A block and its `on failure` clause.
+#[derive(Clone, Debug)]
+pub struct Body {
+    pub block: Block,
+    pub on_failure: Option<Box<(Option<Name>, Block)>>,
+}
+
+#[derive(Debug)]
+pub struct Trigger {
+    pub name: Option<Name>,
+    pub cause: Cause,
+    /// From the trigger's keyword to the end of its cause.
+    pub span: Span,
+    pub options: Vec<TriggerOption>,
+    pub body: Body,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edge {
+    When,
+    WhenNoLonger,
+    While,
+}
+
+#[derive(Debug)]
+pub enum Cause {
+    Condition(Edge, Vec<Expr>),
+    On { event: Name, content: Option<Expr>, sender: Option<Expr>, guard: Vec<Expr> },
+    Every(Expr),
+    After(Expr),
+}
+
+#[derive(Clone, Debug)]
+pub enum TriggerOption {
+    For(Expr),
+    Priority(Expr),
+    Limit(Expr),
+    NewestFirst(Span),
+}
+
+#[derive(Debug)]
+pub struct Agent {
+    pub name: Name,
+    /// `None` for a single agent, which starts with the program.
+    pub parameters: Option<Vec<Slot>>,
+    pub roles: Vec<Name>,
+    pub body: Block,
+}
+
+#[derive(Clone, Debug)]
+pub struct Type {
+    pub kind: TypeKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum TypeKind {
+    Named(Name, Vec<Type>),
+    Variable(Name),
+    Optional(Box<Type>),
+    /// The result, then the arguments.
+    Function(Vec<Type>),
+    Tuple(Vec<Type>),
+    Intension(Box<Type>),
+    /// `*T`.
+    Construction(Box<Type>),
+    /// `*1`, `*2`.
+    Order(Box<Expr>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum ExprKind {
+    Int(i64),
+    Real(f64),
+    /// In microseconds.
+    Duration(i64),
+    Text(Rc<str>),
+    Interpolation(Vec<Expr>),
+    Variable(Name),
+    Entity(Name),
+    SelfAgent,
+    Tuple(Vec<Expr>),
+    List(Vec<Expr>),
+    Map(Vec<(Expr, Expr)>),
+    /// `[item for condition]`, or `[key: item for condition]`.
+    Comprehension {
+        key: Option<Box<Expr>>,
+        item: Box<Expr>,
+        condition: Vec<Expr>,
+    },
+    /// `name: value`: a named argument, or a variable and its type.
+    Labelled(Name, Box<Expr>),
+    /// `fact from agent`.
+    From(Box<Expr>, Box<Expr>),
+    Slot(Box<Expr>, Name),
+    Index(Box<Expr>, Box<Expr>),
+    /// `F(a, b)`, and the composition `['F a b]`.
+    Call(Box<Expr>, Vec<Expr>),
+    Negate(Box<Expr>),
+    Not(Box<Expr>),
+    Exists(Box<Expr>),
+    Binary(Operator, Box<Expr>, Box<Expr>),
+    Range {
+        low: Box<Expr>,
+        high: Box<Expr>,
+        inclusive: bool,
+    },
+    /// `\x => e` if plain, and `\x C` if not.
+    Closure {
+        parameters: Vec<(Name, Option<Type>)>,
+        result: Option<Box<Type>>,
+        body: Box<Expr>,
+        plain: bool,
+    },
+    Trivialization(Box<Expr>),
+    /// `^1 c` or `^2 c`.
+    Execution {
+        twice: bool,
+        operand: Box<Expr>,
+    },
+    /// `$x` inside a trivialization.
+    Splice(Box<Expr>),
+    /// `'(rule …)`.
+    QuotedRule(Rc<Rule>),
+    /// `intension@world,time`.
+    At {
+        intension: Box<Expr>,
+        world: Box<Expr>,
+        time: Box<Expr>,
+    },
+    Block(Block),
+    If {
+        condition: Vec<Expr>,
+        then: Block,
+        otherwise: Option<Box<Expr>>,
+    },
+    Match(Box<Expr>, Vec<Arm>),
+    Else(Box<Expr>, Box<Expr>),
+    Within(Box<Expr>, Box<Expr>),
+    Retry {
+        attempt: Box<Expr>,
+        times: Box<Expr>,
+        backoff: Option<Box<Expr>>,
+    },
+    Atomic(Block),
+    Suppose(Vec<Expr>, Block),
+    Start(Box<Expr>),
+    Await(Box<Expr>),
+    Spawn {
+        agent: Box<Expr>,
+        group: Option<Box<Expr>>,
+    },
+    Return(Option<Box<Expr>>),
+    Break,
+    Continue,
+    Refuse(Box<Expr>),
+    Fail(Box<Expr>),
+    Exit(Option<Box<Expr>>),
+    /// An expression whose error has been reported.
+    Error,
+}
+
+#[derive(Clone, Debug)]
+pub struct Arm {
+    pub pattern: Expr,
+    pub guard: Option<Expr>,
+    pub body: Expr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Equal,
+    NotEqual,
+    Less,
+    LessEqual,
+    Greater,
+    GreaterEqual,
+    In,
+    And,
+    Or,
+}
+
+impl Operator {
+    const SPELLINGS: [(Operator, &str); 14] = [
+        (Operator::Add, "+"),
+        (Operator::Subtract, "-"),
+        (Operator::Multiply, "*"),
+        (Operator::Divide, "/"),
+        (Operator::Remainder, "%"),
+        (Operator::Equal, "="),
+        (Operator::NotEqual, "!="),
+        (Operator::Less, "<"),
+        (Operator::LessEqual, "<="),
+        (Operator::Greater, ">"),
+        (Operator::GreaterEqual, ">="),
+        (Operator::In, "in"),
+        (Operator::And, "and"),
+        (Operator::Or, "or"),
+    ];
+
+    pub fn spelling(self) -> &'static str {
+        Operator::SPELLINGS[self as usize].1
+    }
+
+    pub fn from_spelling(text: &str) -> Option<Operator> {
+        Operator::SPELLINGS.iter().find(|(_, spelling)| *spelling == text).map(|&(operator, _)| operator)
+    }
+}
+
+impl Expr {
+    pub fn binary(operator: Operator, left: Expr, right: Expr) -> Expr {
+        let span = left.span.to(right.span);
+        Expr { kind: ExprKind::Binary(operator, left.into(), right.into()), span }
+    }
+
+    pub fn block(block: Block) -> Expr {
+        Expr { span: block.span, kind: ExprKind::Block(block) }
+    }
+
+    /// Applies a `'`. On a name it binds tighter than `@`: `'F@wt` is `[['F w] t]`.
+    pub fn trivialize(self, tick: u32) -> Expr {
+        let span = Span::new(tick, self.span.end);
+        let kind = match self.kind {
+            ExprKind::At { intension, world, time } if matches!(intension.kind, ExprKind::Entity(_)) => {
+                ExprKind::At { intension: intension.trivialize(tick).into(), world, time }
+            }
+            _ => ExprKind::Trivialization(self.into()),
+        };
+        Expr { kind, span }
+    }
+
+    /// The capitalised name that this is, in either notation.
+    pub fn entity(&self) -> Option<&Name> {
+        match &self.kind {
+            ExprKind::Entity(name) => Some(name),
+            ExprKind::Trivialization(inner) => match &inner.kind {
+                ExprKind::Entity(name) => Some(name),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    pub fn variable(&self) -> Option<&Name> {
+        match &self.kind {
+            ExprKind::Variable(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub fn is_wildcard(&self) -> bool {
+        self.variable().is_some_and(|name| &*name.text == "_")
+    }
+}

@@ -1,0 +1,80 @@
+//! Reads names, numbers, durations and text out of their spelling, for the grammar's actions.
+
+use std::cell::RefCell;
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::ast::{Expr, ExprKind, Name};
+use crate::source::{Code, Diagnostic, File, Span};
+
+pub fn slice(file: &File, span: Span) -> &str {
+    &file.text[(span.start - file.base) as usize..(span.end - file.base) as usize]
+}
+
+/// A span of time as programs write it, such as `1h30m`, in microseconds.
+pub fn duration(spelling: &str) -> Option<i64> {
+    humantime::parse_duration(&spelling.replace('_', "")).ok()?.as_micros().try_into().ok()
+}
+
+pub struct Reader<'a> {
+    pub file: &'a File,
+    pub diagnostics: RefCell<Vec<Diagnostic>>,
+}
+
+impl Reader<'_> {
+    /// Names are normalised, since editors differ in how they store an accented letter.
+    pub fn name(&self, span: Span) -> Name {
+        let text = slice(self.file, span).trim_matches('`');
+        Name { text: if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }, span }
+    }
+
+    pub fn int(&self, span: Span) -> ExprKind {
+        let parsed = slice(self.file, span).replace('_', "").parse().ok();
+        self.literal(span, parsed.map(ExprKind::Int), "this number is too large for an Int")
+    }
+
+    pub fn real(&self, span: Span) -> ExprKind {
+        let parsed =
+            slice(self.file, span).replace('_', "").parse().ok().filter(|real: &f64| real.is_finite());
+        self.literal(span, parsed.map(ExprKind::Real), "this number is too large for a Real")
+    }
+
+    pub fn duration(&self, span: Span) -> ExprKind {
+        let parsed = duration(slice(self.file, span)).map(ExprKind::Duration);
+        self.literal(span, parsed, "this duration is too long or too fine")
+    }
+
+    pub fn text(&self, span: Span) -> Expr {
+        let message = r#"this text has an unknown escape; the known ones are \n \t \r \" \\ \{ \} and \u{…}"#;
+        let text = unescape(slice(self.file, span)).map(|text| ExprKind::Text(text.into()));
+        Expr { kind: self.literal(span, text, message), span }
+    }
+
+    fn literal(&self, span: Span, literal: Option<ExprKind>, otherwise: &str) -> ExprKind {
+        literal.unwrap_or_else(|| {
+            self.diagnostics.borrow_mut().push(Diagnostic::new(Code::BadToken, span, otherwise));
+            ExprKind::Error
+        })
+    }
+}
+
+fn unescape(mut spelling: &str) -> Option<String> {
+    let mut text = String::with_capacity(spelling.len());
+    while let Some((plain, escape)) = spelling.split_once('\\') {
+        text.push_str(plain);
+        spelling = escape.get(1..)?;
+        text.push(match escape.as_bytes()[0] {
+            b'n' => '\n',
+            b't' => '\t',
+            b'r' => '\r',
+            b'u' => {
+                let (digits, rest) = spelling.strip_prefix('{')?.split_once('}')?;
+                spelling = rest;
+                char::from_u32(u32::from_str_radix(digits, 16).ok()?)?
+            }
+            byte @ (b'"' | b'\'' | b'\\' | b'{' | b'}') => byte as char,
+            _ => return None,
+        });
+    }
+    Some(text + spelling)
+}

@@ -1,0 +1,26 @@
+//! Text to syntax tree. Parsing always gives a tree: a statement that does not parse becomes an
+//! error node. Nothing here knows about types.
+
+pub mod ast;
+mod brackets;
+mod layout;
+mod lexer;
+mod literal;
+mod parser;
+mod token;
+
+pub use literal::duration;
+
+use crate::source::{Diagnostic, File};
+
+pub fn parse(file: &File, diagnostics: &mut Vec<Diagnostic>) -> Vec<ast::Statement> {
+    let lexemes = lexer::lex(file, diagnostics);
+    let lexemes = brackets::balance(file, lexemes, diagnostics);
+    let lexemes = layout::lay_out(file, &lexemes);
+    if let Err(diagnostic) = brackets::check_nesting(&lexemes) {
+        diagnostics.push(diagnostic);
+        let span = lexemes[0].span.to(lexemes[lexemes.len() - 1].span);
+        return vec![ast::Statement { kind: ast::StatementKind::Error, span }];
+    }
+    parser::statements(file, &lexemes, diagnostics)
+}

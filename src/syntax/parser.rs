@@ -1,0 +1,168 @@
+//! Drives the generated parser, words its errors and recovers from them.
+//!
+//! Recovery replaces the innermost statement around the fault with one error token and parses
+//! again. Unlike skipping tokens, that never mistakes the inside of a body for its outside.
+
+use std::ops::Range;
+
+use lalrpop_util::{ParseError, lalrpop_mod};
+
+use super::ast::{Statement, StatementKind};
+use super::literal::{Reader, slice};
+use super::token::{Lexeme, Token};
+use crate::source::{Code, Diagnostic, File, Span, enumerate};
+
+lalrpop_mod!(
+    #[allow(clippy::all, reason = "generated code")]
+    tila
+);
+
+/// After this many recoveries a top-level statement is given up, which keeps parsing linear.
+const MAX_RECOVERIES: usize = 24;
+
+pub fn statements(file: &File, lexemes: &[Lexeme], diagnostics: &mut Vec<Diagnostic>) -> Vec<Statement> {
+    let mut depth = 0;
+    let top_level_end = |lexeme: &Lexeme| {
+        depth += i32::from(lexeme.token.closer().is_some()) - i32::from(lexeme.token.is_closer());
+        depth == 0 && lexeme.token == Token::End
+    };
+    let chunks = lexemes.split(top_level_end).filter(|chunk| !chunk.is_empty());
+    chunks.map(|chunk| statement(file, chunk, diagnostics)).collect()
+}
+
+fn statement(file: &File, lexemes: &[Lexeme], diagnostics: &mut Vec<Diagnostic>) -> Statement {
+    let span = lexemes[0].span.to(lexemes[lexemes.len() - 1].span);
+    let mut lexemes = std::borrow::Cow::Borrowed(lexemes);
+    for _ in 0..MAX_RECOVERIES {
+        let reader = Reader { file, diagnostics: Default::default() };
+        let mut consumed = 0;
+        let tokens =
+            lexemes.iter().inspect(|_| consumed += 1).map(|it| (it.span.start, it.token, it.span.end));
+        let (found, expected) = match tila::StatementParser::new().parse(&reader, tokens) {
+            Ok(statement) => {
+                diagnostics.extend(reader.diagnostics.into_inner());
+                return statement;
+            }
+            Err(ParseError::UnrecognizedToken { expected, .. }) => (Some(lexemes[consumed - 1]), expected),
+            Err(ParseError::UnrecognizedEof { expected, .. }) => (None, expected),
+            Err(_) => (Some(lexemes[consumed - 1]), Vec::new()),
+        };
+        let broken = enclosing_statement(&lexemes, consumed - 1);
+        if lexemes[broken.clone()].iter().all(|lexeme| lexeme.token != Token::Error) {
+            diagnostics.push(unexpected(file, &lexemes[..consumed], found, &expected));
+        }
+        let span = lexemes[broken.start].span.to(lexemes[broken.end - 1].span);
+        lexemes.to_mut().splice(broken, [Lexeme { token: Token::Error, span, starts_line: false }]);
+    }
+    Statement { kind: StatementKind::Error, span }
+}
+
+/// The innermost statement that holds the lexeme `at`, and that is more than an error token.
+fn enclosing_statement(lexemes: &[Lexeme], at: usize) -> Range<usize> {
+    // A statement that stops short is noticed at the token that ends it.
+    let stops_short =
+        at > 0 && at + 1 < lexemes.len() && matches!(lexemes[at].token, Token::End | Token::CloseBrace);
+    let at = at - usize::from(stops_short);
+    let mut starts = vec![0];
+    for (index, lexeme) in lexemes.iter().enumerate() {
+        let start = starts[starts.len() - 1];
+        if matches!(lexeme.token, Token::End | Token::CloseBrace) {
+            let only_error = index == start + 1 && lexemes[start].token == Token::Error;
+            if (start..index).contains(&at) && !only_error {
+                return start..index;
+            }
+            starts.pop();
+        }
+        if matches!(lexeme.token, Token::End | Token::OpenBrace) {
+            starts.push(index + 1);
+        }
+    }
+    0..lexemes.len()
+}
+
+fn unexpected(file: &File, read: &[Lexeme], found: Option<Lexeme>, expected: &[String]) -> Diagnostic {
+    let found = found.filter(|found| found.token != Token::End);
+    let last =
+        read.iter().rfind(|lexeme| lexeme.token != Token::End).map_or(Span::default(), |last| last.span);
+    let spelling = slice(file, last);
+    let expected: Vec<&str> = expected.iter().map(|terminal| terminal.trim_matches('"')).collect();
+    let message = match found {
+        Some(found) if found.token == Token::TextStart => {
+            format!("expected {}, found a text", describe(&expected))
+        }
+        Some(_) => format!("expected {}, found `{spelling}`", describe(&expected)),
+        None => format!("expected {} after `{spelling}`", describe(&expected)),
+    };
+    let mut diagnostic = Diagnostic::new(Code::UnexpectedToken, last, message);
+    let wants = |terminal| expected.contains(&terminal);
+    let help = match found.map(|found| found.token) {
+        Some(Token::Lower) if wants("upper") && !wants("lower") => {
+            "agents, types, relations and functions have capitalised names".into()
+        }
+        Some(Token::Upper) if wants("lower") && !wants("upper") => {
+            "variables and slots start in lower case".into()
+        }
+        Some(Token::OpenParen) if wants("call(") => "to call, put the `(` directly after the name".into(),
+        Some(Token::Assign) if wants("=") && !wants("+") => {
+            "a declaration takes `=`; `:=` assigns later".into()
+        }
+        Some(Token::If | Token::Match) if wants("int") => {
+            format!("as an operand, `{spelling}` needs parentheses")
+        }
+        Some(Token::Equal | Token::Less | Token::LessEqual | Token::Greater | Token::GreaterEqual)
+            if wants("and") =>
+        {
+            "comparisons do not chain; join them with `and`".into()
+        }
+        Some(Token::HoleEnd) => {
+            "`{` starts an expression inside a text; write `\\{` for the brace itself".into()
+        }
+        Some(Token::Lower) => return diagnostic,
+        Some(_) if wants("lower") && spelling.starts_with(char::is_lowercase) => {
+            format!("`{spelling}` is a keyword; to use it as a name, put it in backticks")
+        }
+        _ => return misspelt_keyword(file, read, diagnostic),
+    };
+    diagnostic.help(help);
+    diagnostic
+}
+
+/// A statement that starts with two operands usually starts with a mistyped keyword.
+fn misspelt_keyword(file: &File, read: &[Lexeme], mut diagnostic: Diagnostic) -> Diagnostic {
+    const KEYWORDS: &str = "acquaintance action agent assert concept const enum every import individual ontology \
+                            publish recipe refuse relation require retract return sleep spawn task update when while";
+    if let [.., word, _] = read
+        && word.token == Token::Lower
+    {
+        diagnostic.suggest(slice(file, word.span), KEYWORDS.split(' '));
+    }
+    diagnostic
+}
+
+/// What could have come next, in an author's terms.
+fn describe(expected: &[&str]) -> String {
+    let wants = |terminal| expected.contains(&terminal);
+    if wants("int") && wants("self") && !wants("+") {
+        return "an expression".into();
+    }
+    if wants("upper") && wants("*") && !wants("+") {
+        return "a type".into();
+    }
+    // After an operand any operator may follow, and naming them all would hide the useful part.
+    let after_operand = wants("+") || wants("call(") && wants(".") || wants("?");
+    let useful =
+        |terminal: &str| !after_operand || ["end", ",", ")", "]", "{", "=>", "hole-end"].contains(&terminal);
+    let names = expected.iter().filter(|it| useful(it) && **it != "error").filter_map(|&terminal| {
+        Some(match terminal {
+            "end" => "the end of the line".into(),
+            "lower" => "a lower-case name".into(),
+            "upper" => "a capitalised name".into(),
+            "text-start" => "a text".into(),
+            "hole-end" => "`}`".into(),
+            "call(" => return None,
+            terminal => format!("`{terminal}`"),
+        })
+    });
+    let described = enumerate(names, "or");
+    if described.is_empty() { "the end of the line".into() } else { described }
+}

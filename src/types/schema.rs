@@ -1,0 +1,180 @@
+//! What a program declares, as the checker, the compiler and the runtime all see it.
+
+use std::rc::Rc;
+
+use super::{BUILT_IN, EnumId, Head, IdVec, KindId, Repr, RoleId, ShapeId, TableId, Type};
+use crate::source::Span;
+
+#[derive(Clone, Debug)]
+pub struct Schema {
+    pub shapes: IdVec<ShapeId, Shape>,
+    pub enums: IdVec<EnumId, Enum>,
+    pub kinds: IdVec<KindId, Kind>,
+    pub roles: IdVec<RoleId, Role>,
+    pub tables: IdVec<TableId, Table>,
+}
+
+/// Anything that names a value or builds one out of slots.
+#[derive(Clone, Debug)]
+pub struct Shape {
+    pub name: Rc<str>,
+    pub span: Span,
+    pub kind: ShapeKind,
+    pub parent: Option<ShapeId>,
+    /// Inherited slots come first, so a slot has one position throughout a hierarchy.
+    pub slots: Vec<Slot>,
+    /// The table of an agent's own facts. A whole hierarchy shares one.
+    pub table: Option<TableId>,
+    /// The table of what other agents have told it.
+    pub mirror: Option<TableId>,
+}
+
+#[derive(Clone, Debug)]
+pub enum ShapeKind {
+    Tuple,
+    Concept,
+    Action { answer: Type },
+    Relation,
+    Variant(EnumId),
+    Individual,
+    Task,
+}
+
+#[derive(Clone, Debug)]
+pub struct Slot {
+    pub name: Rc<str>,
+    pub ty: Type,
+    pub key: bool,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Enum {
+    pub name: Rc<str>,
+    pub span: Span,
+    pub parameters: usize,
+    pub variants: Vec<ShapeId>,
+    pub has_payloads: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Kind {
+    pub name: Rc<str>,
+    pub span: Span,
+    /// Whether it is one agent that starts with the program.
+    pub single: bool,
+    pub parameters: Vec<Slot>,
+    pub roles: Vec<RoleId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Role {
+    pub name: Rc<str>,
+    pub span: Span,
+}
+
+/// The layout of a table of facts.
+///
+/// A row is `width` cells: a relation's arguments, or a concept's one record; a mirror adds the
+/// sender. Columns past the cells name the slots of the record in the first cell.
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub name: Rc<str>,
+    /// The relation, or the root concept. `None` for a table that the compiler made.
+    pub shape: Option<ShapeId>,
+    pub holds_records: bool,
+    pub width: usize,
+    /// One bit for each column that tells facts apart.
+    pub key: u64,
+}
+
+impl Table {
+    /// The most slots that a relation has, and the furthest slot that a key reaches.
+    pub const MAX_WIDTH: usize = 60;
+}
+
+impl Shape {
+    pub fn new(name: Rc<str>, span: Span, kind: ShapeKind) -> Shape {
+        Shape { name, span, kind, parent: None, slots: Vec::new(), table: None, mirror: None }
+    }
+
+    pub fn slot(&self, name: &str) -> Option<usize> {
+        self.slots.iter().position(|slot| &*slot.name == name)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = usize> {
+        self.slots.iter().enumerate().filter(|(_, slot)| slot.key).map(|(index, _)| index)
+    }
+
+    pub fn is_relation(&self) -> bool {
+        matches!(self.kind, ShapeKind::Relation)
+    }
+}
+
+impl Kind {
+    /// Whether a member can be named by its key, as in `Probe(1)`.
+    pub fn is_keyed(&self) -> bool {
+        self.parameters.iter().any(|parameter| parameter.key)
+    }
+}
+
+impl Default for Schema {
+    fn default() -> Schema {
+        let mut shapes = IdVec::default();
+        shapes.push(Shape::new("".into(), Span::default(), ShapeKind::Tuple));
+        let (enums, kinds, roles, tables) = Default::default();
+        Schema { shapes, enums, kinds, roles, tables }
+    }
+}
+
+impl Schema {
+    /// The shape, then its parent, and so on up to the root.
+    pub fn lineage(&self, shape: ShapeId) -> impl Iterator<Item = ShapeId> {
+        std::iter::successors(Some(shape), |&shape| self.shapes[shape].parent)
+    }
+
+    #[inline]
+    pub fn descends(&self, shape: ShapeId, ancestor: ShapeId) -> bool {
+        shape == ancestor || self.lineage(shape).any(|shape| shape == ancestor)
+    }
+
+    /// `parameters` tells how the enclosing generic function holds its type variables.
+    pub fn repr(&self, ty: &Type, parameters: &[Repr]) -> Repr {
+        match ty.head() {
+            Head::Unit | Head::Never => Repr::Unit,
+            Head::Bool => Repr::Bool,
+            Head::Int => Repr::Int,
+            Head::Real => Repr::Real,
+            Head::Duration => Repr::Duration,
+            Head::Time => Repr::Time,
+            Head::Task => Repr::Symbol,
+            Head::Enum(id) if !self.enums[id].has_payloads => Repr::Symbol,
+            Head::Agent | Head::Kind(_) | Head::Role(_) => Repr::Agent,
+            Head::Group => Repr::Group,
+            Head::World => Repr::World,
+            Head::Parameter(index) => parameters.get(index as usize).copied().unwrap_or(Repr::Boxed),
+            _ => Repr::Boxed,
+        }
+    }
+
+    /// A type as programs write it. `parameters` names the type variables.
+    pub fn show(&self, ty: &Type, parameters: &[Rc<str>]) -> String {
+        let all = |separator| {
+            ty.arguments().iter().map(|it| self.show(it, parameters)).collect::<Vec<_>>().join(separator)
+        };
+        if let Some(extension) = ty.extension() {
+            return format!("{}@tw", self.show(&extension, parameters));
+        }
+        let name: &str = match ty.head() {
+            Head::Optional => return format!("{}?", self.show(&ty.required(), parameters)),
+            Head::Function => return format!("({})", all(" ")),
+            Head::Kind(id) => &self.kinds[id].name,
+            Head::Role(id) => &self.roles[id].name,
+            Head::Record(id) => &self.shapes[id].name,
+            Head::Enum(id) => &self.enums[id].name,
+            Head::Parameter(index) => parameters.get(index as usize).map_or("_", |name| name),
+            head => BUILT_IN.iter().find(|built_in| built_in.1 == head).map_or("_", |built_in| built_in.0),
+        };
+        if ty.arguments().is_empty() { name.into() } else { format!("{name}({})", all(", ")) }
+    }
+}

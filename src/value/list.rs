@@ -1,0 +1,132 @@
+//! Lists. With one owner a list is a vector that grows at both ends. When it is shared, `Cons`
+//! and `Tail` stay constant-time by pointing at it instead of copying it.
+
+use std::rc::Rc;
+
+use super::{Value, deeper};
+
+#[derive(Debug)]
+pub enum List {
+    /// `items[start..]`. The room before `start` is for `Cons`.
+    Flat { items: Vec<Value>, start: usize },
+    /// A flat list without its first `skip` items.
+    Rest { whole: Rc<List>, skip: usize },
+    /// `tail` is `None` only while the cell is dropped.
+    Cell { head: Value, tail: Option<Rc<List>>, length: usize },
+}
+
+impl From<Vec<Value>> for List {
+    fn from(items: Vec<Value>) -> List {
+        List::Flat { items, start: 0 }
+    }
+}
+
+impl Drop for List {
+    fn drop(&mut self) {
+        deeper(|| match self {
+            List::Flat { items, .. } => items.drain(..).for_each(Value::discard),
+            List::Rest { .. } => {}
+            List::Cell { head, tail, .. } => {
+                head.take();
+                let mut next = tail.take();
+                while let Some(List::Cell { tail, .. }) = next.as_mut().and_then(Rc::get_mut) {
+                    next = tail.take();
+                }
+            }
+        });
+    }
+}
+
+impl List {
+    /// `None` if the list is made of cells.
+    #[inline(always)]
+    pub fn as_slice(&self) -> Option<&[Value]> {
+        let (list, skip) = match self {
+            List::Rest { whole, skip } => (&**whole, *skip),
+            list => (list, 0),
+        };
+        match list {
+            List::Flat { items, start } => items.get(start + skip..),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        match self {
+            List::Cell { length, .. } => *length,
+            list => list.as_slice().map_or(0, <[Value]>::len),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<&Value> {
+        match self.as_slice() {
+            Some(items) => items.get(index),
+            None => self.iter().nth(index),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Value> {
+        let parts = std::iter::successors(Some(self), |list| match list {
+            List::Cell { tail, .. } => tail.as_deref(),
+            _ => None,
+        });
+        parts.flat_map(|part| match part {
+            List::Cell { head, .. } => std::slice::from_ref(head),
+            flat => flat.as_slice().unwrap_or_default(),
+        })
+    }
+
+    /// The vector behind a list and where the list starts in it. Copies unless there is one owner.
+    #[inline]
+    pub fn edit(list: &mut Rc<List>) -> (&mut Vec<Value>, &mut usize) {
+        if !matches!(Rc::get_mut(list), Some(List::Flat { .. })) {
+            let mut items = Vec::with_capacity(list.len() + 1);
+            items.extend(list.iter().cloned());
+            *list = Rc::new(items.into());
+        }
+        match Rc::get_mut(list) {
+            Some(List::Flat { items, start }) => (items, start),
+            _ => unreachable!("the list was just made flat and unshared"),
+        }
+    }
+
+    pub fn cons(head: Value, mut list: Rc<List>) -> Rc<List> {
+        /// Copying a list this short is cheaper than a cell, and keeps what is built on it flat.
+        const SHORT: usize = 4;
+        if list.len() > SHORT && !matches!(Rc::get_mut(&mut list), Some(List::Flat { .. })) {
+            return Rc::new(List::Cell { head, length: list.len() + 1, tail: Some(list) });
+        }
+        let (items, start) = List::edit(&mut list);
+        if *start == 0 {
+            *start = items.len().max(SHORT);
+            items.splice(0..0, std::iter::repeat_n(Value::None, *start));
+        }
+        *start -= 1;
+        items[*start] = head;
+        list
+    }
+
+    /// The list must not be empty.
+    pub fn tail(mut list: Rc<List>) -> Rc<List> {
+        if let Some(List::Flat { items, start }) = Rc::get_mut(&mut list) {
+            items[*start].take();
+            *start += 1;
+            // A list used as a queue would otherwise grow for ever.
+            if *start > 64 && *start > 3 * (items.len() - *start) {
+                items.drain(..std::mem::take(start));
+            }
+            return list;
+        }
+        match &*list {
+            List::Cell { tail: Some(tail), .. } => tail.clone(),
+            List::Rest { whole, skip } => Rc::new(List::Rest { whole: whole.clone(), skip: skip + 1 }),
+            _ => Rc::new(List::Rest { whole: list, skip: 1 }),
+        }
+    }
+}

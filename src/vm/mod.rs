@@ -1,0 +1,219 @@
+//! The virtual machine: runs bytecode until it ends, fails, runs out of fuel, or needs the runtime.
+//!
+//! All recipes run on one stack, and a call never uses the Rust stack, so a recipe that waits is
+//! plain data. The VM knows nothing of stores, messages or time.
+
+mod dispatch;
+mod unwind;
+
+use smallvec::SmallVec;
+
+use crate::bytecode::operand::{Window, Write};
+use crate::bytecode::{Instruction, Program};
+use crate::source::Span;
+use crate::types::{AgentId, CodeId, Repr};
+use crate::value::{Fault, Names, Outcome, Value, Word};
+
+/// A frame sees this many scalars, so that no 16-bit register number needs a bounds check.
+const SCALAR_WINDOW: usize = 1 << 16;
+
+/// Where execution stands: an instruction, and the first register of each bank.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Position {
+    next: u32,
+    scalars: u32,
+    values: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Frame {
+    caller: Position,
+    /// The caller's register for the result.
+    to: u32,
+}
+
+pub struct Vm {
+    scalars: Vec<Word>,
+    /// Registers above the running frame hold nothing that owns memory.
+    values: Vec<Value>,
+    frames: Vec<Frame>,
+    at: Position,
+    /// Calls and loops count it down. The VM stops when it is negative.
+    pub fuel: i64,
+    max_depth: usize,
+    consts: Vec<Option<Value>>,
+}
+
+/// What running code can see of its agent.
+pub struct Scene<'a> {
+    pub agent: AgentId,
+    pub vars: &'a mut [Value],
+    pub names: Names<'a>,
+}
+
+pub enum Exit {
+    Returned(Value),
+    /// No catch took it, and the frames are gone.
+    Failed(Fault),
+    /// At an `Operate` or a `Query`, which `Vm::request` gives.
+    Request,
+    OutOfFuel,
+}
+
+/// The frames of a recipe that waits.
+#[derive(Debug, Default)]
+pub struct Suspended {
+    scalars: Vec<Word>,
+    values: Vec<Value>,
+    frames: Vec<Frame>,
+    at: Position,
+}
+
+impl Vm {
+    pub fn new(max_depth: usize) -> Vm {
+        // Zeroed memory is not touched until it is used.
+        let scalars = vec![0; 2 * SCALAR_WINDOW];
+        Vm {
+            scalars,
+            values: Vec::new(),
+            frames: Vec::new(),
+            at: Position::default(),
+            fuel: 0,
+            max_depth,
+            consts: Vec::new(),
+        }
+    }
+
+    /// The first registers above the running frame.
+    #[inline]
+    fn top(&self, program: &Program) -> (usize, usize) {
+        if self.frames.is_empty() {
+            return (0, 0);
+        }
+        // After a request or a jump, `next` is still within the function.
+        let function = &program.functions[program.sites[self.at.next as usize].function];
+        (
+            self.at.scalars as usize + function.scalars as usize,
+            self.at.values as usize + function.values as usize,
+        )
+    }
+
+    /// Sets up a call on top of whatever is running, and gives the position to `restore` when it ends.
+    #[inline]
+    pub fn enter(
+        &mut self,
+        program: &Program,
+        code: CodeId,
+        arguments: impl Iterator<Item = Value>,
+    ) -> Position {
+        let (scalars, values) = self.top(program);
+        self.make_room(scalars, values + program.largest_frame);
+        let function = &program.functions[code];
+        let (mut scalar, mut value) = (scalars, values);
+        for (repr, argument) in function.parameters.iter().zip(arguments) {
+            if *repr == Repr::Boxed {
+                self.values[value].set(argument);
+                value += 1;
+            } else {
+                self.scalars[scalar] = argument.word();
+                argument.discard();
+                scalar += 1;
+            }
+        }
+        let halt = Position { next: function.result as u32, scalars: scalars as u32, values: values as u32 };
+        self.frames.push(Frame { caller: halt, to: 0 });
+        std::mem::replace(&mut self.at, Position { next: function.entry, ..halt })
+    }
+
+    /// `enter` for a handler, whose parameters are a message's content and its sender.
+    #[inline(always)]
+    pub fn enter_handler(&mut self, program: &Program, code: CodeId, content: Value, sender: AgentId) {
+        self.enter(program, code, [content, Value::agent(sender)].into_iter());
+    }
+
+    #[inline]
+    pub fn restore(&mut self, position: Position) {
+        self.at = position;
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, scalars: usize, values: usize) {
+        if self.scalars.len() < scalars + SCALAR_WINDOW || self.values.len() <= values {
+            self.grow(scalars, values);
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, scalars: usize, values: usize) {
+        if self.scalars.len() < scalars + SCALAR_WINDOW {
+            self.scalars.resize(2 * scalars + SCALAR_WINDOW, 0);
+        }
+        if self.values.len() <= values {
+            self.values.resize_with(2 * values + 1, Value::default);
+        }
+    }
+
+    /// The instruction that the VM stopped at.
+    #[inline(always)]
+    pub fn request<'p>(&self, program: &'p Program) -> &'p Instruction {
+        &program.code[self.at.next as usize - 1]
+    }
+
+    pub fn span(&self, program: &Program) -> Span {
+        program.sites[self.at.next as usize - 1].span
+    }
+
+    #[inline(always)]
+    pub fn window(&mut self, window: Window) -> &mut [Value] {
+        &mut self.values[self.at.values as usize..][window.range()]
+    }
+
+    #[inline(always)]
+    pub fn write(&mut self, to: Write, value: Value) {
+        self.values[self.at.values as usize + to.0 as usize].set(value);
+    }
+
+    #[inline]
+    pub fn take(&mut self, window: Window) -> SmallVec<[Value; 4]> {
+        self.window(window).iter_mut().map(Value::take).collect()
+    }
+
+    /// Completes the request that the VM stopped at. Gives a failure back if nothing catches it.
+    #[inline]
+    pub fn answer(&mut self, program: &Program, to: Write, outcome: Outcome) -> Result<(), Fault> {
+        match outcome {
+            Ok(value) => {
+                self.write(to, value);
+                Ok(())
+            }
+            Err(fault) => self.raise(program, fault),
+        }
+    }
+
+    /// Moves the whole stack out.
+    pub fn suspend(&mut self, program: &Program, into: &mut Suspended) {
+        let (scalars, values) = self.top(program);
+        into.scalars.extend_from_slice(&self.scalars[..scalars]);
+        into.values.extend(self.values[..values].iter_mut().map(Value::take));
+        into.frames.append(&mut self.frames);
+        into.at = self.at;
+    }
+
+    /// The stack must be empty. `from` keeps its memory for the next wait.
+    pub fn resume(&mut self, from: &mut Suspended) {
+        self.scalars[..from.scalars.len()].copy_from_slice(&from.scalars);
+        from.scalars.clear();
+        self.values.iter_mut().zip(from.values.drain(..)).for_each(|(register, value)| register.set(value));
+        self.frames.append(&mut from.frames);
+        self.at = from.at;
+    }
+}
+
+impl Suspended {
+    /// Where it waits, then the calls that led there.
+    pub fn trace(&self, program: &Program) -> impl Iterator<Item = Span> {
+        let positions =
+            std::iter::once(self.at).chain(self.frames.iter().skip(1).rev().map(|frame| frame.caller));
+        positions.take(self.frames.len()).map(|at| program.sites[at.next as usize - 1].span)
+    }
+}

@@ -1,0 +1,78 @@
+//! Runs every `.agent` file under `tests/programs/`, and every `tila` block of the manual and the
+//! README, against the expectations in its comments. `expectations.rs` gives the notation.
+//!
+//! Each program runs three ways, which must agree: optimised, unoptimised, and with the least fuel,
+//! so that it is interrupted at every call and loop round.
+
+mod expectations;
+
+use std::path::{Path, PathBuf};
+
+use expectations::Expectations;
+use libtest_mimic::{Arguments, Failed, Trial};
+use tila::compile;
+use tila::driver::{self, Recorder, World};
+use tila::source::Report;
+use walkdir::WalkDir;
+
+fn main() -> std::process::ExitCode {
+    let mut trials = Vec::new();
+    // A folder named `imported` holds files that are only there to be imported.
+    for path in files("tests/programs", "agent").filter(|path| !path.iter().any(|part| part == "imported")) {
+        let name = path.display().to_string().replace("tests/programs/", "");
+        trials.push(Trial::test(name, move || verify(&path, driver::read_text(&path)?)));
+    }
+    for path in files("spec", "md").chain(files("README.md", "md")) {
+        let page = driver::read_text(&path).expect("the page was just listed");
+        for (line, program) in tila_blocks(&page) {
+            let path = path.clone();
+            // Blank lines in front make diagnostics point at the page's own lines.
+            trials.push(Trial::test(format!("{}:{line}", path.display()), move || {
+                verify(&path, "\n".repeat(line) + &program)
+            }));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn files(root: &str, extension: &str) -> impl Iterator<Item = PathBuf> {
+    let entries = WalkDir::new(root).sort_by_file_name().into_iter().filter_map(Result::ok);
+    entries
+        .map(walkdir::DirEntry::into_path)
+        .filter(move |path| path.extension().is_some_and(|it| it == extension))
+}
+
+/// The fenced blocks of Tila code, each with the line of its opening fence.
+fn tila_blocks(page: &str) -> Vec<(usize, String)> {
+    let (mut lines, mut blocks) = (page.lines().zip(1..), Vec::new());
+    while let Some((_, number)) = lines.find(|(line, _)| *line == "```tila") {
+        let body = lines.by_ref().map(|(line, _)| line).take_while(|line| *line != "```");
+        blocks.push((number, body.map(|line| format!("{line}\n")).collect()));
+    }
+    blocks
+}
+
+fn verify(path: &Path, text: String) -> Result<(), Failed> {
+    let expected = Expectations::read(&text)?;
+    let mut checked = driver::check_text(path, text);
+    let starved = (!expected.depends_on_fuel).then_some(("least fuel", true, Some(1)));
+    for (mode, optimise, fuel) in
+        [("optimised", true, None), ("unoptimised", false, None)].into_iter().chain(starved)
+    {
+        let mut host = Recorder::new(World::simulated(expected.seed, expected.arguments.clone()));
+        let mut options = expected.options;
+        options.limits.fuel = fuel.unwrap_or(options.limits.fuel);
+        let program = checked.compile(compile::Options { optimise });
+        let status = program.map_or(1, |program| driver::run(program, &mut host, options).status);
+        let at_run_time = host
+            .diagnostics
+            .iter()
+            .map(|it| Report { diagnostic: it.clone(), sources: checked.sources().clone() });
+        let reports: Vec<Report> = checked.reports().chain(at_run_time).collect();
+        expected.compare(&host, &reports, status).map_err(|difference| {
+            let drawn: String = reports.iter().map(|report| report.draw(false)).collect();
+            format!("{mode}: {difference}\n{drawn}")
+        })?;
+    }
+    Ok(())
+}
