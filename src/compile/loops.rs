@@ -6,14 +6,14 @@ use super::lower::{Input, Lowering};
 use crate::bytecode::Instruction;
 use crate::bytecode::operand::*;
 use crate::ir::{Catches, Collection, Condition, Expr, ExprKind, Goal, Node};
-use crate::library::Operation;
+use crate::library::{Effects, Operation};
 use crate::types::{Head, LocalId};
 
 type Then<'t, 'c, 'p> = &'t mut dyn FnMut(&mut Builder<'c, 'p>);
 
 impl<'c, 'p> Builder<'c, 'p> {
     pub fn each(&mut self, condition: &'p Condition, body: &'p Expr) {
-        if !needs_matcher(condition) {
+        if !needs_matcher(condition) && !self.disturbs(body, condition) {
             let end = self.mark();
             self.goals(&condition.goals, end, None, &mut |builder| builder.expr(body, Dest::Discard));
             return self.place(end);
@@ -27,6 +27,21 @@ impl<'c, 'p> Builder<'c, 'p> {
             registers.push(Register::Value(self.new_value()));
         }
         self.walk(matches, &registers, &mut |builder, _| builder.expr(body, Dest::Discard));
+    }
+
+    /// Whether a round of the body can change what later rounds' goals read. Then all the matches must
+    /// be found first, as the matcher does.
+    fn disturbs(&self, body: &Expr, condition: &Condition) -> bool {
+        let source = self.compiler.source;
+        let mut repeated =
+            condition.goals.iter().skip_while(|goal| !matches!(goal, Goal::Member(..))).skip(1);
+        repeated.any(|goal| {
+            let (goal, body) = (Node::Goal(goal), Node::Expr(body));
+            let read = goal.free_locals();
+            body.any(|node| matches!(node.kind(), Some(ExprKind::SetLocal(local, _)) if read.contains(local)))
+                || source.may(goal, Effects::READS | Effects::READS_VARS)
+                    && source.may(body, Effects::WRITES | Effects::WAITS)
+        })
     }
 
     pub fn jump_if_exists(&mut self, condition: &'p Condition, wanted: bool, target: Target) {

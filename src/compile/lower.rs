@@ -258,10 +258,10 @@ impl<'c, 'p> Lowering<'c, 'p> {
             }
         };
         let item = self.introduce(local);
+        let position = is_top.then(|| self.fresh());
+        self.order.extend(position);
         // A standing match is the item itself, however often the collection holds it.
-        let position = (is_top && !self.is_standing).then(|| self.fresh());
-        self.order.extend(is_top.then(|| position.unwrap_or(item)));
-        Goal::Member { item, items, position }
+        Goal::Member { item, items, position, distinct: is_top && self.is_standing }
     }
 
     fn test(&mut self, test: &'p Expr, goals: &mut Vec<Goal>) -> Goal {

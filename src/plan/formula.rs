@@ -33,6 +33,8 @@ pub enum Goal {
         item: Variable,
         items: Term,
         position: Option<Variable>,
+        /// Whether an item counts only where it first occurs.
+        distinct: bool,
     },
     Not(Vec<Goal>),
     Exists(Vec<Goal>),
@@ -80,7 +82,7 @@ impl Goal {
             }
             Goal::Compare(_, left, right) => left.variable().into_iter().chain(right.variable()).collect(),
             Goal::Compute(compute) => compute.arguments.iter().copied().chain(compute.into).collect(),
-            Goal::Member { item, items, position } => {
+            Goal::Member { item, items, position, .. } => {
                 [Some(*item), items.variable(), *position].into_iter().flatten().collect()
             }
             Goal::Not(_) | Goal::Exists(_) => Vec::new(),

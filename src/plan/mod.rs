@@ -35,6 +35,7 @@ pub enum Step {
         item: Binding,
         items: Term,
         position: Option<Variable>,
+        distinct: bool,
     },
     Not(Vec<Step>),
     Exists(Vec<Step>),

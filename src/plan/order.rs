@@ -158,9 +158,12 @@ impl<'a> Planner<'a> {
                 let result = compute.into.map_or(Binding::Test, |variable| self.binding(variable));
                 Step::Compute { code: compute.code, arguments: compute.arguments.clone(), result, witness }
             }
-            Goal::Member { item, items, position } => {
-                Step::Member { item: self.binding(*item), items: items.clone(), position: *position }
-            }
+            Goal::Member { item, items, position, distinct } => Step::Member {
+                item: self.binding(*item),
+                items: items.clone(),
+                position: *position,
+                distinct: *distinct,
+            },
             Goal::Not(goals) => Step::Not(self.inside(goals)),
             Goal::Exists(goals) => Step::Exists(self.inside(goals)),
             Goal::Or(shared, branches) => {

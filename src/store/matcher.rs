@@ -77,8 +77,8 @@ impl<'a> Matcher<'a> {
                 Step::Compute { code, arguments, result, witness } => {
                     self.compute(*code, arguments, *result, witness)
                 }
-                Step::Member { item, items, position } => {
-                    return self.member(*item, items, *position, rest, then);
+                Step::Member { item, items, position, distinct } => {
+                    return self.member(*item, items, *position, *distinct, rest, then);
                 }
                 Step::Not(inner) => {
                     let bugs = self.bugs;
@@ -184,13 +184,15 @@ impl<'a> Matcher<'a> {
         item: Binding,
         items: &Term,
         position: Option<Variable>,
+        distinct: bool,
         rest: &[Step],
         then: Then<'_, 'a>,
     ) -> Flow {
         let items = self.value(items).items();
+        let mut seen = foldhash::HashSet::default();
         for (value, index) in items.iter().zip(0..) {
             self.work += 1;
-            if self.take(value.clone(), item) {
+            if self.take(value.clone(), item) && (!distinct || seen.insert(value)) {
                 position.into_iter().for_each(|position| self.bind(position, Value::int(index)));
                 self.run(rest, then)?;
             }

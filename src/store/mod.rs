@@ -154,14 +154,17 @@ impl Store {
         let mut journal = self.journal.take();
         let table = self.edit(id);
         let (hash, _) = table.key_hash(cells);
-        let (mut current, mut same) = (None, None);
+        let (mut current, mut before, mut same) = (None, None, None);
         for row in table.versions(hash, cells) {
             current = current.or(table.is_in(row, View::Now).then_some(row));
+            before = before.or(table.is_in(row, View::Before).then_some(row));
             same = same.or((table.cells(row) == cells).then_some(row));
         }
-        // A fact keeps its place among the others when it is updated or asserted again.
-        let previous = current.filter(|&row| table.age(row) != 0);
-        age = previous.map_or(age, |row| table.age(row));
+        // A fact keeps its place among the others when it is updated or asserted again, even
+        // after a retraction in the same step.
+        let is_asserted = |&row: &Row| table.age(row) != 0;
+        let previous = current.filter(is_asserted);
+        age = previous.or(before.filter(is_asserted)).map_or(age, |row| table.age(row));
         if let Some(journal) = &mut journal {
             journal.push(match previous {
                 Some(row) => Undo::Assert(id, table.cells(row).into(), age),

@@ -193,6 +193,8 @@ impl Vm {
     /// Moves the whole stack out.
     pub fn suspend(&mut self, program: &Program, into: &mut Suspended) {
         let (scalars, values) = self.top(program);
+        // Fuel can run out at a call, before the callee's frame has been made.
+        self.make_room(scalars, values);
         into.scalars.extend_from_slice(&self.scalars[..scalars]);
         into.values.extend(self.values[..values].iter_mut().map(Value::take));
         into.frames.append(&mut self.frames);
