@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::Checker;
+use super::operator::is_int_literal;
 use super::scope::Definition;
 use crate::ir::{Expr, ExprKind, Implementation};
 use crate::library::{Native, Operation};
@@ -307,7 +308,10 @@ impl Checker {
             written.iter().enumerate().filter_map(|(index, it)| Some((index, (*it)?))).collect();
         let in_order = order.is_sorted_by_key(|(_, argument)| argument.span);
         // Closures go last, so that the other arguments have settled the types of their parameters.
-        order.sort_by_key(|&(index, argument)| (slots[index].ty.head() == Head::Function, argument.span));
+        // An Int literal goes just before them, so that it adapts to a Real beside it.
+        order.sort_by_key(|&(index, argument)| {
+            (slots[index].ty.head() == Head::Function, is_int_literal(argument), argument.span)
+        });
         let mut checked: Vec<Option<Expr>> = vec![None; slots.len()];
         for (index, argument) in order {
             let Slot { ty, span, .. } = &slots[index];

@@ -4,8 +4,8 @@ use super::Checker;
 use super::condition::Position;
 use super::exhaustive::{Case, Cover, missing};
 use super::pattern::Names;
-use crate::ir::{Catches, Comparison, Condition, Expr, ExprKind, Goal, Node};
-use crate::library::Native;
+use crate::ir::{Catches, Comparison, Condition, Expr, ExprKind, Goal, Node, Use};
+use crate::library::{Effects, Native, Operation};
 use crate::source::{Code, Span, enumerate};
 use crate::syntax::ast;
 use crate::types::*;
@@ -261,13 +261,32 @@ impl Checker {
         Expr::native(Native::Fail, arguments, Type::NEVER, span)
     }
 
+    /// A deferred block. While it waits, no stop and no time limit from outside it cuts it short.
     pub(super) fn cleanup(&mut self, block: &ast::Block) -> Expr {
-        self.enclosed(self.body.flow.closure_floor, |this| this.block(block, Some(&Type::UNIT)))
+        let cleanup =
+            self.enclosed(self.body.flow.closure_floor, |this| this.block(block, Some(&Type::UNIT)));
+        let may_wait = self.program.uses(Node::Expr(&cleanup)).iter().any(|(_, found)| match found {
+            Use::Effect(effects, ..) => effects.meets(Effects::WAITS),
+            Use::Call(function) => self.signatures[*function].task.is_some(),
+        });
+        if !may_wait {
+            return cleanup;
+        }
+        let perform = |operation| Expr::perform(operation, Vec::new(), block.span);
+        let end = perform(Operation::EndCleanup);
+        self.guarded(cleanup, end.clone(), |failure| failure.after([end]))
+            .after([perform(Operation::BeginCleanup)])
     }
 
     /// Runs `cleanup` however `body` ends.
     pub(super) fn deferring(&mut self, body: Expr, cleanup: Expr) -> Expr {
-        self.guarded(body, cleanup.clone(), |failure| failure.after([cleanup]))
+        let (local, span) = (self.temporary(Type::FAILURE, cleanup.span), cleanup.span);
+        let own = self.read(local, span);
+        self.guarded(body, cleanup.clone(), |passing| {
+            let either =
+                Expr::operation(Operation::CleanupFailed, vec![passing.clone(), own], Type::FAILURE, span);
+            passing.after([cleanup]).catch(Catches::Failures, Some(local), either, Type::FAILURE)
+        })
     }
 
     /// Runs `on_exit` when `body` ends well. Otherwise it passes on what `on_failure` makes of the failure.

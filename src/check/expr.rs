@@ -2,6 +2,7 @@
 
 use super::Checker;
 use super::effects::Context;
+use super::operator::is_int_literal;
 use super::pattern::key_of;
 use super::scope::{Definition, Introduced, Return};
 use crate::ir::{Expr, ExprKind, Node};
@@ -225,9 +226,16 @@ impl Checker {
     ) -> (Vec<Expr>, Type) {
         let (mut checked, mut ty) = (Vec::new(), Type::NEVER);
         let hint = hint.filter(|hint| !matches!(hint.head(), Head::Unknown | Head::Unit));
-        for item in items {
+        let written: Vec<&ast::Expr> = items.into_iter().collect();
+        for item in &written {
             let so_far = Some(&ty).filter(|ty| !matches!(ty.head(), Head::Never | Head::Unit));
             let item = self.infer(item, hint.as_ref().or(so_far));
+            let earlier = &written[..checked.len()];
+            if (ty.head(), item.ty.head()) == (Head::Int, Head::Real)
+                && earlier.iter().all(|it| is_int_literal(it))
+            {
+                (checked, ty) = self.alike(earlier.to_vec(), Some(Type::REAL));
+            }
             ty = self.join(&ty, &item, hint.as_ref());
             checked.push(item);
         }

@@ -270,10 +270,18 @@ impl Checker {
         let body = self.block(block, hint);
         self.demand(Context::Atomic, Node::Expr(&body));
         let perform = |operation| Expr::perform(operation, Vec::new(), span);
-        let guarded = self.guarded(body, perform(Operation::KeepAtomic), |failure| {
-            failure.after([perform(Operation::UndoAtomic)])
-        });
-        guarded.after([perform(Operation::BeginAtomic)])
+        let (mut begin, mut undo) =
+            (vec![perform(Operation::BeginAtomic)], vec![perform(Operation::UndoAtomic)]);
+        // The runtime saves the agent's vars, but knows nothing of local ones.
+        for local in Node::Expr(&body).free_locals() {
+            if Node::Expr(&body)
+                .any(|node| matches!(node.kind(), Some(ExprKind::SetLocal(set, _)) if *set == local))
+            {
+                let saved = self.hold(self.read(local, span), &mut begin);
+                undo.push(saved.wrap(Type::UNIT, |saved| ExprKind::SetLocal(local, saved)));
+            }
+        }
+        self.guarded(body, perform(Operation::KeepAtomic), |failure| failure.after(undo)).after(begin)
     }
 
     /// The condition's variables stay in scope after the statement.

@@ -213,6 +213,13 @@ fn adapts(expr: &ast::Expr) -> bool {
     }
 }
 
+pub fn is_int_literal(expr: &ast::Expr) -> bool {
+    match &expr.kind {
+        ast::ExprKind::Negate(inner) | ast::ExprKind::Trivialization(inner) => is_int_literal(inner),
+        kind => matches!(kind, ast::ExprKind::Int(_)),
+    }
+}
+
 /// Whether reading this twice costs nothing and gives the same.
 fn is_path(expr: &Expr) -> bool {
     match &expr.kind {

@@ -129,6 +129,12 @@ pub enum Operation {
     BeginWithin,
     /// nothing, or the failure that is passing -> the failure to pass on
     EndWithin,
+    /// Holds back stops and the time limits set so far.
+    BeginCleanup,
+    /// Fails with what was held back, if anything was.
+    EndCleanup,
+    /// the failure that is passing, that of a cleanup -> the one to pass on
+    CleanupFailed,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -201,7 +207,8 @@ impl Operation {
             Sleep | Yield | WaitUntil(_) | Await => (Effects::WAITS, "waits"),
             BeginWithin => (Effects::WAITS, "sets a time limit"),
             Args | PlaceOf | ReportBug | RequirePresent(_) | KeepAtomic | UndoAtomic | Name(_) | KeyOf
-            | LeaveTask(_) | Schedule(_) | MarkStarted | StopStarted | EndWithin => (Effects::PURE, ""),
+            | LeaveTask(_) | Schedule(_) | MarkStarted | StopStarted | EndWithin | BeginCleanup
+            | EndCleanup | CleanupFailed => (Effects::PURE, ""),
         }
     }
 }

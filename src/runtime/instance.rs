@@ -66,6 +66,8 @@ struct Deadline {
     timer: TimerKey,
     limit: i64,
     has_passed: bool,
+    /// It passed during a cleanup, and takes effect after it.
+    is_held_back: bool,
 }
 
 pub struct Instance {
@@ -79,17 +81,28 @@ pub struct Instance {
     pub is_suspended: bool,
     waits: u32,
     deadlines: Vec<Deadline>,
+    /// For each cleanup that it is in, how many of the deadlines lie outside that.
+    cleanups: Vec<usize>,
     /// The recipes that it has started, oldest first, each with its serial number.
     started: Vec<(u64, InstanceId)>,
     awaiters: Vec<Ticket>,
     /// How its wait ended while it was suspended.
     postponed: Option<Outcome>,
     is_stopping: bool,
+    /// It was stopped during a cleanup, and unwinds after it.
+    is_stop_held_back: bool,
 }
 
 impl Running {
     pub fn idle(agent: AgentId) -> Running {
         Running { agent, origin: Origin::default(), instance: None }
+    }
+}
+
+impl Instance {
+    /// The position of the first deadline that can interrupt it now.
+    fn first_open_deadline(&self) -> usize {
+        self.cleanups.last().copied().unwrap_or(0)
     }
 }
 
@@ -121,6 +134,8 @@ impl Runtime<'_> {
             awaiters,
             postponed,
             is_stopping: false,
+            cleanups: Vec::new(),
+            is_stop_held_back: false,
         };
         let id = self.instances.insert(instance);
         self.agent().extras().instances.insert(serial, id);
@@ -352,11 +367,53 @@ impl Runtime<'_> {
 
     pub(super) fn unwind_stopped(&mut self, id: InstanceId) {
         let Some(instance) = self.instances.get_mut(id) else { return };
-        (instance.is_suspended, instance.postponed) = (false, None);
-        // No time limit may turn the stop into a failure that could be caught.
-        instance.deadlines.iter().for_each(|deadline| self.timers.cancel(deadline.timer));
-        instance.deadlines.iter_mut().for_each(|deadline| deadline.has_passed = true);
-        self.end_wait(id, Err(FailureKind::Stopped.because("stopped")));
+        instance.is_suspended = false;
+        let postponed = instance.postponed.take();
+        if instance.cleanups.is_empty() {
+            return self.end_wait(id, Err(FailureKind::Stopped.because("stopped")));
+        }
+        instance.is_stop_held_back = true;
+        postponed.into_iter().for_each(|outcome| self.end_wait(id, outcome));
+    }
+
+    pub(super) fn begin_cleanup(&mut self) {
+        let id = self.instance();
+        let instance = &mut self.instances[id];
+        instance.cleanups.push(instance.deadlines.len());
+    }
+
+    pub(super) fn end_cleanup(&mut self) -> Result<(), Fault> {
+        let id = self.instance();
+        let instance = &mut self.instances[id];
+        instance.cleanups.pop();
+        if instance.cleanups.is_empty() {
+            if std::mem::take(&mut instance.is_stop_held_back) {
+                return Err(FailureKind::Stopped.because("stopped"));
+            }
+            // No time limit may turn a stop into a failure that could be caught.
+            if instance.is_stopping {
+                return Ok(());
+            }
+        }
+        let first = instance.first_open_deadline();
+        let mut has_expired = false;
+        for deadline in &mut instance.deadlines[first..] {
+            has_expired |= std::mem::take(&mut deadline.is_held_back);
+        }
+        if has_expired { Err(FailureKind::Expired.because("")) } else { Ok(()) }
+    }
+
+    /// A cleanup's failure replaces the one that is passing, but it cannot end a stop or a time-out.
+    pub(super) fn cleanup_failed(&mut self, passing: &Value, own: &Value) -> Value {
+        match (passing, own) {
+            (Value::Failure(signal), Value::Failure(failure)) if signal.kind.is_signal() => {
+                let id = self.instance();
+                let report = self.failure_report(&self.instances[id].origin, None, failure);
+                self.machine.report(report);
+                passing.clone()
+            }
+            _ => own.clone(),
+        }
     }
 
     /// Ends the step. If nothing else could run, the recipe goes straight on with the next.
@@ -392,15 +449,23 @@ impl Runtime<'_> {
     pub(super) fn begin_within(&mut self, limit: &Value) {
         let (time, id) = (self.time_after(limit), self.instance());
         let timer = self.timers.set(time, self.running.agent, Timer::Deadline(id));
-        self.instances[id].deadlines.push(Deadline { timer, limit: limit.as_int(), has_passed: false });
+        self.instances[id].deadlines.push(Deadline {
+            timer,
+            limit: limit.as_int(),
+            has_passed: false,
+            is_held_back: false,
+        });
     }
 
     pub(super) fn expire(&mut self, id: InstanceId, timer: TimerKey) {
-        let deadlines = self.instances.get_mut(id).map_or(&mut [][..], |instance| &mut instance.deadlines);
-        if let Some(deadline) =
-            deadlines.iter_mut().find(|deadline| deadline.timer == timer && !deadline.has_passed)
-        {
-            deadline.has_passed = true;
+        let Some(instance) = self.instances.get_mut(id) else { return };
+        let Some(position) = instance.deadlines.iter().position(|deadline| deadline.timer == timer) else {
+            return;
+        };
+        let is_held_back = position < instance.first_open_deadline();
+        let deadline = &mut instance.deadlines[position];
+        (deadline.has_passed, deadline.is_held_back) = (true, is_held_back);
+        if !is_held_back {
             self.end_wait(id, Err(FailureKind::Expired.because("")));
         }
     }
@@ -411,8 +476,8 @@ impl Runtime<'_> {
         let Some(deadline) = self.instances[id].deadlines.pop() else { return Value::Unit };
         self.timers.cancel(deadline.timer);
         let instance = &self.instances[id];
-        let is_outermost = deadline.has_passed
-            && (instance.is_stopping || !instance.deadlines.iter().any(|outer| outer.has_passed));
+        let around = &instance.deadlines[instance.first_open_deadline()..];
+        let is_outermost = deadline.has_passed && !around.iter().any(|outer| outer.has_passed);
         match passing {
             Some(Value::Failure(signal)) if signal.kind == FailureKind::Expired && is_outermost => {
                 let reason = format!("timed out after {}", show_duration(deadline.limit));

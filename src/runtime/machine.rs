@@ -151,6 +151,7 @@ impl<'h> Machine<'h> {
                 _ => Value::Unit,
             },
             Operation::RequirePresent(_) => Value::Unit,
+            Operation::CleanupFailed => arguments[1].take(),
             // Only a closure that came from outside a condition can print in it.
             _ => {
                 return Err(FailureKind::Failed

@@ -143,6 +143,9 @@ impl Runtime<'_> {
             StopStarted => self.stop_started(arguments[0].word()),
             BeginWithin => self.begin_within(&arguments[0]),
             EndWithin => return Ok(Next::Continue(self.end_within(arguments.first()))),
+            BeginCleanup => self.begin_cleanup(),
+            EndCleanup => self.end_cleanup()?,
+            CleanupFailed => return Ok(Next::Continue(self.cleanup_failed(&arguments[0], &arguments[1]))),
             _ => {
                 let agent = self.running.agent;
                 return self

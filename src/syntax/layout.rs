@@ -140,7 +140,11 @@ impl Layout<'_> {
             _ if word == "suppose" && operand_follows(ahead) => Some(Suppose),
             Some(If | While | In | Match) => None,
             Some(FatArrow | Else | Comma) => self.statement(ahead),
-            Some(Equal | Assign | Return) if word == "atomic" && next == Some(OpenBrace) => Some(Atomic),
+            Some(Equal | Assign | Return | OpenParen | CallParen)
+                if word == "atomic" && next == Some(OpenBrace) =>
+            {
+                Some(Atomic)
+            }
             _ if self.at_statement_start() => self.statement(ahead),
             _ => None,
         };
