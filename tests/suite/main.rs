@@ -1,0 +1,14 @@
+//! The tests that need Rust. They are one binary, so that there is one link.
+//!
+//! The random tests try a few seeds each. `TILA_SEEDS=1000..5000` has them try those instead.
+
+mod command;
+mod diagnostics;
+mod layout;
+mod library;
+mod limits;
+mod matcher;
+mod mutation;
+mod optimiser;
+mod support;
+mod work;

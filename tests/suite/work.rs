@@ -1,0 +1,166 @@
+//! Work follows the change: a step costs the same in a world ten times as large.
+
+use crate::support::run;
+
+const DECLARATIONS: &str = "
+    relation Edge(source: Int, target: Int)
+    relation Marked(node: Int)
+    relation Hop(source: Int, target: Int)
+    relation Path(source: Int, target: Int)
+    relation Score(key node: Int, points: Int)
+    concept Device { key id: Int; zone: Int; load: Int }
+    concept Pump: Device { flow: Int }
+";
+
+/// Chains of three edges, each with a marked node and a device. Chain `i` starts at node `10 * i`.
+const WORLD: &str = "
+    for i in 0..Size {
+      for j in 0..3 { assert Edge(10 * i + j, 10 * i + j + 1) }
+      assert Marked(10 * i + 2)
+      assert Score(10 * i, i)
+      assert Pump(id: 10 * i, zone: i, load: 0, flow: 0)
+    }
+";
+
+// Each change takes two steps, and leaves the world as it was.
+const EDGE_COMES_AND_GOES: &str = "assert Edge(13, 20); sleep 1s; retract Edge(13, 20)";
+const EDGE_GOES_AND_COMES: &str = "retract Edge(11, 12); sleep 1s; assert Edge(11, 12)";
+const MARK_GOES_AND_COMES: &str = "retract Marked(12); sleep 1s; assert Marked(12)";
+const LOAD_RISES_AND_FALLS: &str =
+    "for level in [9, 0] { for d: Device, d.id = 10 { update d { load: level } }; sleep 1s }";
+
+/// What a change costs in a small world and in a large one, once it has been made there before.
+fn costs(other_agents: &str, standing: &str, change: &str) -> [u64; 2] {
+    [50, 500].map(|size| {
+        let [once, twice] = [1, 2].map(|times| {
+            let changes = format!("sleep 1s\n{change}\n").repeat(times);
+            let holder =
+                format!("agent Holder {{ {standing}\non start {{ {WORLD} {changes} sleep 1s; exit }} }}");
+            run(&format!("const Size = {size}\n{DECLARATIONS}\n{other_agents}\n{holder}"))
+        });
+        assert!(twice.output.len() > once.output.len(), "`{change}` shows no effect");
+        assert!(twice.summary.work > once.summary.work, "`{change}` was not counted");
+        twice.summary.work - once.summary.work
+    })
+}
+
+#[track_caller]
+fn assert_constant_cost(standing: &str, change: &str) {
+    let [small, large] = costs("", standing, change);
+    assert_eq!(small, large, "the cost of `{change}` depends on the size of the world");
+}
+
+#[test]
+fn a_join_starts_from_the_changed_fact() {
+    let trigger = "when Edge(a, b), Edge(b, c), Marked(c) { Println(a) }";
+    assert_constant_cost(trigger, EDGE_GOES_AND_COMES);
+    assert_constant_cost(trigger, MARK_GOES_AND_COMES);
+}
+
+#[test]
+fn a_negation_starts_from_the_changed_fact() {
+    assert_constant_cost("when Edge(a, b), not Marked(b) { Println(a) }", MARK_GOES_AND_COMES);
+    let nested = "when no longer Edge(a, b), not (Edge(b, c), Marked(c)) { Println(a) }";
+    assert_constant_cost(nested, MARK_GOES_AND_COMES);
+    assert_constant_cost(nested, EDGE_GOES_AND_COMES);
+}
+
+#[test]
+fn a_disjunction_starts_from_the_changed_fact() {
+    assert_constant_cost("when Edge(a, b), Marked(a) or Marked(b) { Println(a) }", MARK_GOES_AND_COMES);
+}
+
+#[test]
+fn an_aggregate_is_counted_again_only_for_its_group() {
+    let trigger = "when Marked(b), n = Count([a for Edge(a, b)]) { Println(n) }";
+    assert_constant_cost(trigger, EDGE_GOES_AND_COMES);
+}
+
+#[test]
+fn an_update_touches_only_its_own_matches() {
+    assert_constant_cost("when d: Pump, d.load > 5, Edge(d.id, b) { Println(b) }", LOAD_RISES_AND_FALLS);
+    assert_constant_cost(
+        "when d: Device, e: Device, e.zone = d.zone, e.load > 5 { Println(d.id) }",
+        LOAD_RISES_AND_FALLS,
+    );
+}
+
+#[test]
+fn a_rule_follows_the_change() {
+    let rule = "rule Hop(a, c) if Edge(a, b), Edge(b, c), not Marked(c)\nwhen Hop(a, c) { Println(a) }";
+    for change in [EDGE_COMES_AND_GOES, EDGE_GOES_AND_COMES, MARK_GOES_AND_COMES] {
+        assert_constant_cost(rule, change);
+    }
+}
+
+#[test]
+fn a_recursive_rule_follows_the_change() {
+    for step in ["Edge(a, b), Path(b, c)", "Path(a, b), Edge(b, c)", "Path(a, b), Path(b, c)"] {
+        let rules = format!(
+            "rule Path(a, b) if Edge(a, b)\nrule Path(a, c) if {step}\nwhen Path(a, b) {{ Println(a) }}"
+        );
+        assert_constant_cost(&rules, EDGE_COMES_AND_GOES);
+        assert_constant_cost(&rules, EDGE_GOES_AND_COMES);
+    }
+}
+
+#[test]
+fn a_rule_that_only_queries_read_follows_the_change() {
+    let rules = "rule Path(a, b) if Edge(a, b)\nrule Path(a, c) if Edge(a, b), Path(b, c)";
+    assert_constant_cost(rules, "assert Edge(13, 20); Println([b for Path(10, b)]); retract Edge(13, 20)");
+}
+
+/// One recipe for each chain, which waits for its mark to go and to come.
+fn waiters(mark: &str) -> String {
+    format!(
+        "when Score(node, _) {{
+           let mark = node + 2
+           loop {{ wait until not Marked({mark}); Println(mark); wait until Marked({mark}) }}
+         }}"
+    )
+}
+
+#[test]
+fn a_fact_wakes_only_the_recipe_that_waits_for_it() {
+    assert_constant_cost(&waiters("mark"), MARK_GOES_AND_COMES);
+}
+
+/// A known weakness: no index leads back from a fact through arithmetic.
+#[test]
+fn a_computed_argument_is_tried_for_every_waiter() {
+    let [small, large] = costs("", &waiters("node + 2"), MARK_GOES_AND_COMES);
+    assert!(large > 5 * small && large <= 10 * small, "{small}, then {large}");
+}
+
+#[test]
+fn a_query_with_a_known_column_uses_an_index() {
+    for query in [
+        "points for Score(10, points)",
+        "node for Score(node, 3)",
+        "d.zone for d: Device, d.id = 10",
+        "p.id for p: Pump, p.zone = 3",
+        "c for Edge(a, b), Edge(b, c), a = 10",
+    ] {
+        assert_constant_cost("", &format!("Println([{query}])"));
+    }
+}
+
+#[test]
+fn a_fact_costs_nothing_for_interests_that_it_does_not_match() {
+    for filter in [
+        "d.zone = zone, d.load > 5",
+        "d.zone = 1, d.load > 10 * zone - 5, d.load < 10 * zone",
+        "d.id = 10 * zone, d.zone = zone",
+    ] {
+        let watchers = format!(
+            "agent Watcher(key zone: Int) {{
+               interested in d: Device where {}
+               on inform(d: Device) {{ Println(d.load) }}
+             }}
+             for zone in 0..Size {{ spawn Watcher(zone) }}",
+            filter.replace(" zone", " self.zone")
+        );
+        let [few, many] = costs(&watchers, "", LOAD_RISES_AND_FALLS);
+        assert_eq!(few, many, "{filter}");
+    }
+}
