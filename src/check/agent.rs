@@ -196,7 +196,13 @@ impl Checker {
     pub(super) fn check_script(&mut self, statements: &[Statement]) {
         let is_script = |statement: &&Statement| !matches!(statement.kind, StatementKind::Declaration(_));
         let script: Vec<&Statement> = statements.iter().filter(is_script).collect();
-        let Some(first) = script.first() else { return };
+        let Some(first) = script.first() else {
+            if let Some(&(Definition::Functions(_), span)) = self.user.definitions.get("Main") {
+                self.error(Code::Unreachable, span, "nothing calls `Main`")
+                    .help("the statements at the top level are the main script; add `Main()` there");
+            }
+            return;
+        };
         let start = self.in_body(Some(KindId::MAIN), false, |this| {
             let label = this.label();
             this.body.flow.returns = Some(super::scope::Return { label, ty: Type::UNIT, origin: None });

@@ -3,11 +3,12 @@
 use std::rc::Rc;
 
 use super::Checker;
+use super::foreign::familiar_name;
 use super::operator::is_int_literal;
 use super::scope::Definition;
 use crate::ir::{Expr, ExprKind, Implementation};
 use crate::library::{Native, Operation};
-use crate::source::{Code, Span, count, enumerate};
+use crate::source::{Code, Span, closest, count, enumerate};
 use crate::syntax::ast::{self, Name, Operator};
 use crate::types::*;
 
@@ -99,8 +100,8 @@ impl Checker {
             _ => {}
         }
         let help = match receiver.ty.is_agent() {
-            true => "an agent calls its own tasks by name, and asks another with `request`",
-            false => "functions take their subject as an argument, as in `Count(xs)`",
+            true => "an agent calls its own tasks by name, and asks another with `request`".into(),
+            false => self.function_help(name),
         };
         self.error(
             Code::UnknownName,
@@ -111,6 +112,20 @@ impl Checker {
         Expr::error(span)
     }
 
+    /// For `xs.name`, where a function was needed.
+    pub(super) fn function_help(&self, name: &Name) -> String {
+        let functions = self
+            .namespaces()
+            .flat_map(|namespace| &namespace.definitions)
+            .filter(|(_, (definition, _))| matches!(definition, Definition::Functions(_)))
+            .map(|(name, _)| &**name);
+        let function = closest(&name.text.to_lowercase(), functions).unwrap_or("Count");
+        familiar_name(&name.text).map_or(
+            format!("functions take their subject as an argument, as in `{function}(x)`"),
+            String::from,
+        )
+    }
+
     pub(super) fn call_value(&mut self, callee: Expr, arguments: &[ast::Expr], span: Span) -> Expr {
         if callee.ty.head() == Head::Unknown {
             self.fits(
@@ -119,7 +134,15 @@ impl Checker {
             );
         }
         let (Head::Function, [result, parameters @ ..]) = (callee.ty.head(), callee.ty.arguments()) else {
-            return self.unsuitable(&callee, "a function");
+            let errors = self.diagnostics.len();
+            let error = self.unsuitable(&callee, "a function");
+            if span.start < callee.span.start {
+                self.help_since(
+                    errors,
+                    "`[f x y]` applies `f`; the items of a list have commas between them",
+                );
+            }
+            return error;
         };
         if parameters.len() != arguments.len() {
             let message = format!(
@@ -239,16 +262,15 @@ impl Checker {
     ) -> Vec<Option<&'a ast::Expr>> {
         let (mut written, errors) = (vec![None; slots.len()], self.diagnostics.len());
         for (position, argument) in arguments.iter().enumerate() {
-            let (index, value) = match &argument.kind {
-                ast::ExprKind::Labelled(label, value) => {
-                    match slots.iter().position(|slot| slot.name == label.text) {
-                        Some(index) => (index, &**value),
-                        None => {
-                            self.unknown_slot(name, label, slots, declared);
-                            continue;
-                        }
+            let (index, value) = match self.named_argument(argument, slots) {
+                Some((label, value)) => match slots.iter().position(|slot| slot.name == label.text) {
+                    Some(index) => (index, value),
+                    None => {
+                        self.unknown_slot(name, label, slots, declared);
+                        continue;
                     }
-                }
+                },
+
                 _ if position < slots.len() => (position, argument),
                 _ => {
                     let message = format!(
@@ -258,6 +280,9 @@ impl Checker {
                     );
                     self.error(Code::WrongArguments, argument.span, message).here("one too many");
                     self.declared_at(declared, "declared here");
+                    if matches!(name, "Print" | "Println") {
+                        self.help_since(errors, "put several values in one text, as in \"{a} {b}\"");
+                    }
                     break;
                 }
             };
@@ -275,10 +300,34 @@ impl Checker {
             .collect();
         if let Some(first) = missing.first().filter(|_| self.diagnostics.len() == errors) {
             let names = enumerate(missing.iter().map(|slot| format!("`{}`", slot.name)), "and");
-            self.error(Code::WrongArguments, span, format!("`{name}` also needs {names}"));
+            self.error(
+                Code::WrongArguments,
+                span,
+                format!("`{name}` {}needs {names}", if arguments.is_empty() { "" } else { "also " }),
+            );
             self.declared_at(first.span, "declared here");
         }
         written
+    }
+
+    /// `slot: value`. The common slip `slot = value` is reported, and then taken as meant.
+    fn named_argument<'a>(
+        &mut self,
+        argument: &'a ast::Expr,
+        slots: &[Slot],
+    ) -> Option<(&'a Name, &'a ast::Expr)> {
+        match &argument.kind {
+            ast::ExprKind::Labelled(label, value) => Some((label, value)),
+            ast::ExprKind::Binary(Operator::Equal, label, value) => {
+                let label = label
+                    .variable()
+                    .filter(|label| self.is_new(label) && slots.iter().any(|slot| slot.name == label.text))?;
+                self.error(Code::WrongArguments, argument.span, "an argument is named with `:`, not `=`")
+                    .help(format!("write `{}: …`", label.text));
+                Some((label, value))
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn unknown_slot(&mut self, owner: &str, name: &Name, slots: &[Slot], declared: Span) {

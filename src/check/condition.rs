@@ -225,6 +225,17 @@ impl Checker {
         }
     }
 
+    /// Whether an expression is an atom that introduces a variable, and so only makes sense as a condition.
+    pub(super) fn introduces_in_atom(&self, expr: &ast::Expr) -> bool {
+        match &expr.kind {
+            ast::ExprKind::From(fact, sender) => self.introduces_in_atom(fact) || self.introduces(sender),
+            ast::ExprKind::Labelled(..) => true,
+            _ => self
+                .relation_fact(expr)
+                .is_some_and(|fact| fact.arguments.iter().any(|it| self.introduces(it))),
+        }
+    }
+
     /// Adds the goal that gives a value to a new variable, and then those that match it to a pattern.
     fn receive(
         &mut self,
@@ -279,6 +290,20 @@ impl Checker {
         let (collection, item) = match &items.kind {
             ast::ExprKind::Range { low, high, inclusive } => {
                 (Collection::Range(self.int_range(low, high, *inclusive).into()), Type::INT)
+            }
+            ast::ExprKind::Entity(concept) if self.concept_pattern(items).is_some() => {
+                let help = format!(
+                    "to range over its facts, write `{}: {}`",
+                    self.sources.text(pattern.span),
+                    concept.text
+                );
+                self.error(
+                    Code::Mismatch,
+                    items.span,
+                    format!("`{}` is a concept, not a collection", concept.text),
+                )
+                .help(help);
+                (Collection::Items(Expr::error(items.span)), Type::ERROR)
             }
             _ => {
                 let items = self.infer(items, None);
@@ -382,7 +407,12 @@ impl Checker {
             return Argument::New(self.receiver(written, slot.ty.clone(), Names::Compare, builder, after));
         }
         self.refuse_silent_capture(written);
-        Argument::Given(self.compared_with(written, slot))
+        let errors = self.diagnostics.len();
+        let value = self.compared_with(written, slot);
+        if written.entity().is_some() && value.ty.is_error() {
+            self.help_since(errors, "a variable starts in lower case");
+        }
+        Argument::Given(value)
     }
 
     pub(super) fn refuse_silent_capture(&mut self, argument: &ast::Expr) {

@@ -6,9 +6,12 @@ use super::exhaustive::{Case, Cover, missing};
 use super::pattern::Names;
 use crate::ir::{Catches, Comparison, Condition, Expr, ExprKind, Goal, Node, Use};
 use crate::library::{Effects, Native, Operation};
-use crate::source::{Code, Span, enumerate};
+use crate::source::{Code, Diagnostic, Span, enumerate};
 use crate::syntax::ast;
 use crate::types::*;
+
+/// A cleanup is copied to each way out of its block, so the code grows exponentially with this.
+const MAX_NESTED_CLEANUPS: u32 = 4;
 
 impl Checker {
     pub(super) fn conditional(
@@ -78,14 +81,8 @@ impl Checker {
         let (heading, mut subject) =
             (Span::new(span.start, subject.span.end), self.hold(subject, &mut steps));
         let (whole_type, done) = (subject.ty.clone(), self.label());
+        let (errors, mut unguarded) = (self.diagnostics.len(), Vec::new());
         for arm in arms {
-            if matches!(covers.last(), Some(Cover::Any))
-                && !whole_type.is_error()
-                && self.diagnostics.is_empty()
-            {
-                self.error(Code::Unreachable, arm.pattern.span, "this arm is never reached")
-                    .here("the arm before it takes everything");
-            }
             let (miss, mut goals, mut body) = (self.label(), Vec::new(), Vec::new());
             let (cover, value) = self.scoped(|this| {
                 let cover = this.pattern(&arm.pattern, subject.clone(), Names::Shadow, &mut goals);
@@ -93,6 +90,15 @@ impl Checker {
                 let so_far = Some(&ty).filter(|ty| !matches!(ty.head(), Head::Never | Head::Unit));
                 (cover, this.branch(&arm.body, hint.or(so_far)))
             });
+            if self.diagnostics.len() == errors && !whole_type.is_error() {
+                self.check_reached(&arm.pattern, &cover, &unguarded);
+            }
+            unguarded.extend(
+                arm.guard
+                    .is_none()
+                    .then(|| (&arm.pattern, cover.clone()))
+                    .filter(|(_, cover)| !matches!(cover, Cover::Part)),
+            );
             ty = self.join(&ty, &value, hint);
             Checker::match_steps(goals, miss, arm.pattern.span, &mut body);
             steps.push(value.exit(done).after(body).labelled(miss, Type::UNIT));
@@ -111,6 +117,7 @@ impl Checker {
         }
         self.require_exhaustive(
             &covers,
+            errors,
             &whole_type,
             heading,
             "`match`",
@@ -121,6 +128,16 @@ impl Checker {
         unmatched.after(steps).labelled(done, ty)
     }
 
+    /// Warns of an arm that one of the earlier ones leaves nothing for.
+    fn check_reached(&mut self, pattern: &ast::Expr, cover: &Cover, earlier: &[(&ast::Expr, Cover)]) {
+        let Some((first, _)) = earlier.iter().find(|(_, earlier)| earlier.includes(cover)) else { return };
+        let diagnostic = self.error(Code::Unreachable, pattern.span, "this arm is never reached");
+        diagnostic.here("never reached").label(first.span, "this arm takes everything that it would");
+        if first.variable().is_some() && !first.is_wildcard() {
+            diagnostic.help("a lower-case name is a new variable, and matches anything");
+        }
+    }
+
     fn branch(&mut self, expr: &ast::Expr, hint: Option<&Type>) -> Expr {
         if hint.is_some_and(|ty| ty.head() == Head::Unit) {
             self.discarded(expr)
@@ -129,9 +146,11 @@ impl Checker {
         }
     }
 
+    /// `errors` is how many diagnostics there were before the patterns.
     pub(super) fn require_exhaustive(
         &mut self,
         covers: &[Cover],
+        errors: usize,
         ty: &Type,
         span: Span,
         what: &str,
@@ -139,9 +158,7 @@ impl Checker {
     ) {
         let cases = missing(&self.program.schema, covers, ty);
         // A pattern with a mistake in it covers less than its author meant.
-        if cases.is_empty()
-            || self.diagnostics.last().is_some_and(|last| last.is_error() && last.span().start >= span.start)
-        {
+        if cases.is_empty() || self.diagnostics[errors..].iter().any(Diagnostic::is_error) {
             return;
         }
         let cases = match &cases[..] {
@@ -263,8 +280,19 @@ impl Checker {
 
     /// A deferred block. While it waits, no stop and no time limit from outside it cuts it short.
     pub(super) fn cleanup(&mut self, block: &ast::Block) -> Expr {
+        if self.body.cleanups == MAX_NESTED_CLEANUPS {
+            self.error(
+                Code::TooLarge,
+                block.span,
+                format!("deferred blocks nest at most {MAX_NESTED_CLEANUPS} deep"),
+            )
+            .help("move the inner ones into a recipe");
+            return Expr::error(block.span);
+        }
+        self.body.cleanups += 1;
         let cleanup =
             self.enclosed(self.body.flow.closure_floor, |this| this.block(block, Some(&Type::UNIT)));
+        self.body.cleanups -= 1;
         let may_wait = self.program.uses(Node::Expr(&cleanup)).iter().any(|(_, found)| match found {
             Use::Effect(effects, ..) => effects.meets(Effects::WAITS),
             Use::Call(function) => self.signatures[*function].task.is_some(),

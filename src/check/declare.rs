@@ -116,8 +116,13 @@ impl Checker {
                         }
                     }
                     Declaration::Acquaintance { .. } => {}
-                    _ => self
-                        .misplaced(statement.span, "this belongs outside the agent, where others can see it"),
+                    _ => {
+                        self.misplaced(statement.span, "this declaration belongs outside the agent");
+                        self.help_since(
+                            self.diagnostics.len() - 1,
+                            "all agents share their terms; facts and rules can still be this agent's own",
+                        );
+                    }
                 },
                 StatementKind::Error => {
                     self.members[kind].incomplete = true;

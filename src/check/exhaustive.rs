@@ -12,6 +12,21 @@ pub enum Cover {
     Part,
 }
 
+impl Cover {
+    /// Whether this is sure to match all that the other can.
+    pub fn includes(&self, other: &Cover) -> bool {
+        match (self, other) {
+            (Cover::Any, _) => true,
+            (_, Cover::Either(sides)) => sides.iter().all(|side| self.includes(side)),
+            (Cover::Either(sides), _) => sides.iter().any(|side| side.includes(other)),
+            (Cover::Case(case, parts), Cover::Case(other, others)) => {
+                case == other && parts.iter().zip(others).all(|(part, other)| part.includes(other))
+            }
+            _ => false,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Case {
     None,

@@ -314,6 +314,14 @@ impl Checker {
                 (kind.parameters.iter().filter(|parameter| parameter.key).cloned().collect(), kind.span)
             }
             Head::Failure => return self.failure_slot(owner, name),
+            Head::List | Head::Set | Head::Map | Head::Text => {
+                let (message, help) = (
+                    format!("`{}` has no slot `{}`", self.show(&owner.ty), name.text),
+                    self.function_help(name),
+                );
+                self.error(Code::UnknownSlot, name.span, message).help(help);
+                return Expr::error(name.span);
+            }
             _ => return self.unsuitable(&owner, &format!("something with a slot `{}`", name.text)),
         };
         match slots.iter().position(|slot| slot.name == name.text) {

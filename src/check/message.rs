@@ -251,7 +251,7 @@ impl Checker {
     fn query(&mut self, receiver: Expr, items: &[ast::Expr], span: Span) -> Expr {
         let mut steps = Vec::new();
         let question = self.travelling(&mut steps, |this| match items {
-            [only] if !matches!(only.kind, ast::ExprKind::Labelled(..)) => this.infer(only, None),
+            [only] if !this.introduces_in_atom(only) => this.infer(only, None),
             items => this.holds(items, span),
         });
         self.demand(Context::Query, Node::Expr(&question));

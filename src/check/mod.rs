@@ -13,6 +13,7 @@ mod effects;
 mod exhaustive;
 mod expr;
 mod facts;
+mod foreign;
 mod function;
 mod interest;
 mod message;
@@ -103,6 +104,34 @@ impl Checker {
         self.check_strata();
         self.diagnostics.sort_by_key(|diagnostic| (diagnostic.span(), diagnostic.code));
         self.diagnostics.dedup_by_key(|diagnostic| (diagnostic.span(), diagnostic.code));
+        self.merge_unknown_names();
+    }
+
+    /// A name that was never declared is one mistake, however often it is used.
+    fn merge_unknown_names(&mut self) {
+        const SHOWN: usize = 6;
+        let mut firsts = HashMap::new();
+        for diagnostic in std::mem::take(&mut self.diagnostics) {
+            let next = self.diagnostics.len();
+            let first = match diagnostic.code {
+                Code::UnknownName => *firsts.entry(diagnostic.message.clone()).or_insert(next),
+                _ => next,
+            };
+            match self.diagnostics.get_mut(first) {
+                Some(first) => {
+                    first.label(diagnostic.span(), "also used here").labels.truncate(SHOWN);
+                    first.help = first.help.take().or(diagnostic.help);
+                }
+                None => self.diagnostics.push(diagnostic),
+            }
+        }
+    }
+
+    /// Gives a help to the error that came after the first `since`, if just one did and it has none.
+    fn help_since(&mut self, since: usize, help: impl Into<String>) {
+        if let [only @ Diagnostic { help: None, .. }] = &mut self.diagnostics[since..] {
+            only.help(help);
+        }
     }
 
     fn error(&mut self, code: Code, span: Span, message: impl Into<String>) -> &mut Diagnostic {

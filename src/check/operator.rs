@@ -137,7 +137,10 @@ impl Checker {
         let either = |test: &dyn Fn(&Type) -> bool| test(&left.ty) || test(&right.ty);
         let comparable = self.program.schema.overlaps(&left.ty, &right.ty)
             && !either(&|ty| ty.head() == Head::Function || orders && ty.head() == Head::Optional);
-        if !comparable && !either(&Type::is_error) {
+        if either(&Type::is_error) {
+            return Expr::error(span);
+        }
+        if !comparable {
             return self.unfit_operands(
                 if orders { "cannot order" } else { "cannot compare" },
                 &left,

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::Checker;
+use super::foreign::familiar_name;
 use crate::ir::{Expr, ExprKind, Local};
 use crate::source::{Code, Span};
 use crate::syntax::ast::Name;
@@ -68,6 +69,8 @@ pub struct Body {
     pub copies: Option<Vec<(LocalId, Expr)>>,
     /// The failure that the enclosing `on failure` has taken.
     pub handling: Option<LocalId>,
+    /// How many deferred blocks enclose this code.
+    pub cleanups: u32,
     /// In a request's handler, the action that it answers.
     pub answers: Option<ShapeId>,
     /// In an `fn` that declares no result, its name.
@@ -254,16 +257,12 @@ impl Checker {
         let known: Vec<Rc<str>> = entities.cloned().chain(built_in).collect();
         let owner =
             self.members.iter().find(|(_, members)| members.namespace.definitions.contains_key(&name.text));
-        let help = match (owner, &*name.text) {
-            (Some((kind, _)), _) => Some(format!(
+        let help = owner.map(|(kind, _)| {
+            format!(
                 "it belongs to `{}`, and only that agent can use it",
                 self.program.schema.kinds[kind].name
-            )),
-            (_, "String" | "Str") => Some("the type is called `Text`".into()),
-            (_, "Float" | "Double") => Some("the type is called `Real`".into()),
-            (_, "Len" | "Length" | "Size") => Some("`Count` gives the size of a collection or a text".into()),
-            _ => None,
-        };
+            )
+        });
         self.unknown(name, what, &known, help)
     }
 
@@ -273,7 +272,7 @@ impl Checker {
             let diagnostic =
                 self.error(Code::UnknownName, name.span, format!("unknown {what} `{}`", name.text));
             diagnostic.here("not declared").suggest(&name.text, known.iter().map(|name| &**name));
-            diagnostic.help = help.or(diagnostic.help.take());
+            diagnostic.help = help.or(familiar_name(&name.text).map(String::from)).or(diagnostic.help.take());
         }
         Expr::error(name.span)
     }

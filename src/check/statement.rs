@@ -85,11 +85,15 @@ impl Checker {
 
     /// Checks an expression whose value is not used.
     pub(super) fn discarded(&mut self, expr: &ast::Expr) -> Expr {
+        let errors = self.diagnostics.len();
         let checked = self.infer(expr, Some(&Type::UNIT));
+        if let ast::ExprKind::Binary(ast::Operator::Equal, target, _) = &expr.kind {
+            self.suggest_declaring(target, errors);
+        }
         if matches!(checked.ty.head(), Head::Unit | Head::Never | Head::Error) {
             return checked;
         }
-        if !self.acts(&checked) {
+        if !self.acts(&checked) && self.diagnostics.len() == errors {
             let help: String = match (&tail(&checked).kind, self.body.undeclared_result) {
                 (ExprKind::Compare(Comparison::Equal, _), None) => {
                     "`=` compares; to assign, write `:=`".into()
@@ -110,6 +114,15 @@ impl Checker {
             self.error(Code::UnusedValue, expr.span, "this value is not used").help(help);
         }
         Expr::unit(checked.span).after([checked])
+    }
+
+    fn suggest_declaring(&mut self, target: &ast::Expr, errors: usize) {
+        if let Some(name) = target.variable().filter(|name| self.is_new(name)) {
+            self.help_since(
+                errors,
+                format!("declare it with `let {0} = …`, or with `var {0} = …` to change it later", name.text),
+            );
+        }
     }
 
     /// Whether there can be a reason to evaluate this other than its value.
@@ -155,10 +168,11 @@ impl Checker {
             return self.lose_names(name.span);
         }
         let subject = self.hold(value.cast(ty), steps);
-        let mut goals = Vec::new();
+        let (mut goals, errors) = (Vec::new(), self.diagnostics.len());
         let cover = self.pattern(pattern, subject.clone(), Names::Shadow, &mut goals);
         self.require_exhaustive(
             &[cover],
+            errors,
             &subject.ty,
             pattern.span,
             "`let`",
@@ -179,7 +193,9 @@ impl Checker {
         }
         let root = path.pop().unwrap_or(target);
         let mut steps = Vec::new();
+        let errors = self.diagnostics.len();
         let mut parts = vec![self.infer(root, None)];
+        self.suggest_declaring(root, errors);
         let Some(declared) = self.assignable(root, &parts[0]) else { return Expr::error(span) };
         for access in path.into_iter().rev() {
             let owner = parts[parts.len() - 1].clone();

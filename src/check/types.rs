@@ -1,6 +1,7 @@
 //! Types as written, and the errors for a value of the wrong one.
 
 use super::Checker;
+use super::foreign::familiar_type;
 use super::scope::Definition;
 use crate::ir::{Expr, ExprKind};
 use crate::source::{Code, Span, count};
@@ -39,6 +40,7 @@ impl Checker {
         match &ty.kind {
             // `int` or `text` is a slip of the shift key rather than a type variable.
             TypeKind::Variable(name) if BUILT_IN.iter().any(|it| it.0.eq_ignore_ascii_case(&name.text)) => {}
+            TypeKind::Variable(name) if familiar_type(&name.text).is_some() => {}
             TypeKind::Variable(name) if !self.body.type_parameters.contains(&name.text) => {
                 self.body.type_parameters.push(name.text.clone());
             }
@@ -165,6 +167,7 @@ impl Checker {
             (Head::Optional, head) if actual.required().head() == head => {
                 "it may be `None`; say what then, with `else` or `match`"
             }
+            (Head::Unit, _) => "a loop, an `if` without `else` and a function without `->` give no value",
             (Head::Int, Head::Real) => "convert it with `ToReal`",
             (Head::Real, Head::Int) => "convert it with `Round`, `Floor` or `ToInt`",
             (Head::Int | Head::Real, Head::Duration) => "a duration has a unit, as in `2s` or `n * 1ms`",
@@ -197,6 +200,8 @@ impl Checker {
             Some(hint) if so_far.head() == Head::Unit && self.fits(&next.ty, hint) => Type::UNIT,
             _ => {
                 self.mismatch(tail(next).span, &next.ty, so_far, None);
+                let note = format!("the branches or items before this one are `{}`", self.show(so_far));
+                self.diagnostics.last_mut().into_iter().for_each(|mismatch| _ = mismatch.note(&note));
                 Type::ERROR
             }
         }

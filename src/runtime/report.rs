@@ -1,10 +1,11 @@
 //! Words what goes wrong in a run, and the lines of the trace.
 
 use super::Runtime;
-use super::agent::{Message, Route};
+use super::agent::{Life, Message, Route};
 use super::instance::{Instance, Origin, Wait};
 use super::machine::Machine;
 use crate::bytecode::{Cause, Program};
+use crate::ir::Handler;
 use crate::library::Performative;
 use crate::source::{Code, Diagnostic, Span, count};
 use crate::store::Runaway;
@@ -194,6 +195,21 @@ impl Runtime<'_> {
             text,
         );
         diagnostic.here("the agent is declared here");
+        let handlers = &program.agents[self.machine.names[receiver].kind].handlers;
+        let is_near = |handler: &Handler<_>| {
+            handler.performative == message.performative && names.conforms(&message.content, &handler.content)
+        };
+        for (trigger, _) in handlers.iter().filter(|(_, handler)| is_near(handler)).take(SHOWN) {
+            let is_running = self.life_of(receiver) == Life::Running;
+            diagnostic.label(
+                program.triggers[*trigger].span,
+                if is_running {
+                    "its pattern or guard turned the message down"
+                } else {
+                    "this never got its turn"
+                },
+            );
+        }
         self.machine.report(diagnostic);
     }
 

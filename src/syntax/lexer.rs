@@ -177,7 +177,13 @@ fn foreign(rest: &str) -> Option<(usize, &'static str, &'static str)> {
         [b'=', b'=', ..] => (2, "`==` is not an operator", "`=` compares, and `:=` assigns"),
         [b'&', b'&', ..] => (2, "`&&` is not an operator", "write `and`"),
         [b'|', b'|', ..] => (2, "`||` is not an operator", "write `or`"),
-        [b'+' | b'-' | b'*', b'=', ..] => (2, "there is no compound assignment", "write `x := x + 1`"),
+        [b'|', ..] => {
+            (1, "`|` is not an operator", "alternatives are joined by `or`, and a closure is `\\x => x + 1`")
+        }
+        [b'^', next, ..] if !matches!(next, b'1' | b'2') => {
+            (1, "`^` is not an operator", "write `Power(x, n)`")
+        }
+        [b'+' | b'-' | b'*' | b'/', b'=', ..] => (2, "there is no compound assignment", "write `x := x + 1`"),
         [b'!', next, ..] if *next != b'=' => (1, "`!` is not an operator", "write `not`"),
         [b'/', b'/' | b'*', ..] | [b'#', ..] => (line(), "this is not a comment", "comments start with `--`"),
         [0xE2, ..] if rest.starts_with(['“', '”', '„']) => (3, "this is a curly quote", "write `\"`"),

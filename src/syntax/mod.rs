@@ -3,6 +3,7 @@
 
 pub mod ast;
 mod brackets;
+mod hints;
 mod layout;
 mod lexer;
 mod literal;

@@ -8,6 +8,7 @@ use std::ops::Range;
 use lalrpop_util::{ParseError, lalrpop_mod};
 
 use super::ast::{Statement, StatementKind};
+use super::hints::Impasse;
 use super::literal::{Reader, slice};
 use super::token::{Lexeme, Token};
 use crate::source::{Code, Diagnostic, File, Span, enumerate};
@@ -49,7 +50,12 @@ fn statement(file: &File, lexemes: &[Lexeme], diagnostics: &mut Vec<Diagnostic>)
         };
         let broken = enclosing_statement(&lexemes, consumed - 1);
         if lexemes[broken.clone()].iter().all(|lexeme| lexeme.token != Token::Error) {
-            diagnostics.push(unexpected(file, &lexemes[..consumed], found, &expected));
+            let expected: Vec<&str> = expected.iter().map(|terminal| terminal.trim_matches('"')).collect();
+            let before = &lexemes[broken.start.min(consumed - 1)..consumed - usize::from(found.is_some())];
+            // Where a statement stops short, its last token is the place to point at.
+            let found = found.filter(|found| found.token != Token::End || before.is_empty());
+            let impasse = Impasse { file, before, found, expected: &expected };
+            diagnostics.push(impasse.unknown_keyword().unwrap_or_else(|| unexpected(&impasse)));
         }
         let span = lexemes[broken.start].span.to(lexemes[broken.end - 1].span);
         lexemes.to_mut().splice(broken, [Lexeme { token: Token::Error, span, starts_line: false }]);
@@ -80,63 +86,16 @@ fn enclosing_statement(lexemes: &[Lexeme], at: usize) -> Range<usize> {
     0..lexemes.len()
 }
 
-fn unexpected(file: &File, read: &[Lexeme], found: Option<Lexeme>, expected: &[String]) -> Diagnostic {
-    let found = found.filter(|found| found.token != Token::End);
-    let last =
-        read.iter().rfind(|lexeme| lexeme.token != Token::End).map_or(Span::default(), |last| last.span);
-    let spelling = slice(file, last);
-    let expected: Vec<&str> = expected.iter().map(|terminal| terminal.trim_matches('"')).collect();
+fn unexpected(impasse: &Impasse) -> Diagnostic {
+    let Impasse { file, before, found, expected } = *impasse;
+    let span = found.or(before.last().copied()).map_or(Span::default(), |last| last.span);
+    let (wanted, spelling) = (describe(expected), slice(file, span));
     let message = match found {
-        Some(found) if found.token == Token::TextStart => {
-            format!("expected {}, found a text", describe(&expected))
-        }
-        Some(_) => format!("expected {}, found `{spelling}`", describe(&expected)),
-        None => format!("expected {} after `{spelling}`", describe(&expected)),
+        Some(found) if found.token == Token::TextStart => format!("expected {wanted}, found a text"),
+        Some(_) => format!("expected {wanted}, found `{spelling}`"),
+        None => format!("expected {wanted} after `{spelling}`"),
     };
-    let mut diagnostic = Diagnostic::new(Code::UnexpectedToken, last, message);
-    let wants = |terminal| expected.contains(&terminal);
-    let help = match found.map(|found| found.token) {
-        Some(Token::Lower) if wants("upper") && !wants("lower") => {
-            "agents, types, relations and functions have capitalised names".into()
-        }
-        Some(Token::Upper) if wants("lower") && !wants("upper") => {
-            "variables and slots start in lower case".into()
-        }
-        Some(Token::OpenParen) if wants("call(") => "to call, put the `(` directly after the name".into(),
-        Some(Token::Assign) if wants("=") && !wants("+") => {
-            "a declaration takes `=`; `:=` assigns later".into()
-        }
-        Some(Token::If | Token::Match) if wants("int") => {
-            format!("as an operand, `{spelling}` needs parentheses")
-        }
-        Some(Token::Equal | Token::Less | Token::LessEqual | Token::Greater | Token::GreaterEqual)
-            if wants("and") =>
-        {
-            "comparisons do not chain; join them with `and`".into()
-        }
-        Some(Token::HoleEnd) => {
-            "`{` starts an expression inside a text; write `\\{` for the brace itself".into()
-        }
-        Some(Token::Lower) => return diagnostic,
-        Some(_) if wants("lower") && spelling.starts_with(char::is_lowercase) => {
-            format!("`{spelling}` is a keyword; to use it as a name, put it in backticks")
-        }
-        _ => return misspelt_keyword(file, read, diagnostic),
-    };
-    diagnostic.help(help);
-    diagnostic
-}
-
-/// A statement that starts with two operands usually starts with a mistyped keyword.
-fn misspelt_keyword(file: &File, read: &[Lexeme], mut diagnostic: Diagnostic) -> Diagnostic {
-    const KEYWORDS: &str = "acquaintance action agent assert concept const enum every import individual ontology \
-                            publish recipe refuse relation require retract return sleep spawn task update when while";
-    if let [.., word, _] = read
-        && word.token == Token::Lower
-    {
-        diagnostic.suggest(slice(file, word.span), KEYWORDS.split(' '));
-    }
-    diagnostic
+    Diagnostic { help: impasse.help(), ..Diagnostic::new(Code::UnexpectedToken, span, message) }
 }
 
 /// What could have come next, in an author's terms.
@@ -149,9 +108,12 @@ fn describe(expected: &[&str]) -> String {
         return "a type".into();
     }
     // After an operand any operator may follow, and naming them all would hide the useful part.
-    let after_operand = wants("+") || wants("call(") && wants(".") || wants("?");
-    let useful =
-        |terminal: &str| !after_operand || ["end", ",", ")", "]", "{", "=>", "hole-end"].contains(&terminal);
+    let after_operand = wants("+") || wants("call(") && wants(".") || wants("?") || wants("else");
+    let useful = |terminal: &str| {
+        !after_operand
+            || terminal == "=" && !wants("<")
+            || ["end", ",", ")", "]", "{", "=>", "hole-end"].contains(&terminal)
+    };
     let names = expected.iter().filter(|it| useful(it) && **it != "error").filter_map(|&terminal| {
         Some(match terminal {
             "end" => "the end of the line".into(),

@@ -1,0 +1,30 @@
+//! What other languages call the things that this one has under another name.
+
+/// The help for an unknown name that is familiar from elsewhere, in any letter case.
+pub fn familiar_name(name: &str) -> Option<&'static str> {
+    let help = match &*name.to_lowercase() {
+        "len" | "length" | "size" => "`Count(x)` gives the size of a collection or a text",
+        "push" => "write `xs := Append(xs, x)`",
+        "range" => "a range is written `0..n`, or `1..=n` with its end",
+        "null" | "nil" | "undefined" => "the absence of a value is `None`",
+        "some" | "just" => "an optional value that is there is written as itself",
+        "this" => "an agent calls itself `self`",
+        "tostring" | "to_string" | "format" => "put it in a text, as in \"{x}\"",
+        _ => return familiar_type(name),
+    };
+    Some(help)
+}
+
+pub fn familiar_type(name: &str) -> Option<&'static str> {
+    Some(match &*name.to_lowercase() {
+        "string" | "str" | "char" => "the type is called `Text`",
+        "float" | "double" | "f32" | "f64" => "the type is called `Real`",
+        "integer" | "long" | "i32" | "i64" | "usize" => "the type is called `Int`",
+        "boolean" => "the type is called `Bool`",
+        "vec" | "array" => "the type is called `List`",
+        "dict" | "hashmap" => "the type is called `Map`",
+        "option" | "optional" | "maybe" => "an optional type is written `Int?`",
+        "void" => "without `->`, a function gives no value",
+        _ => return None,
+    })
+}
