@@ -3,6 +3,7 @@
 use super::Checker;
 use super::condition::Position;
 use super::exhaustive::{Case, Cover, missing};
+use super::operator::is_int_literal;
 use super::pattern::Names;
 use crate::ir::{Catches, Comparison, Condition, Expr, ExprKind, Goal, Node, Use};
 use crate::library::{Effects, Native, Operation};
@@ -23,8 +24,9 @@ impl Checker {
         span: Span,
     ) -> Expr {
         let hint = hint.or(otherwise.is_none().then_some(&Type::UNIT));
-        let (condition, then) =
-            self.scoped(|this| (this.condition(condition, Position::Branch), this.block(then, hint)));
+        let written = then;
+        let (condition, mut then) =
+            self.scoped(|this| (this.condition(condition, Position::Branch), this.block(written, hint)));
         let Some(otherwise) = otherwise else {
             let then = Expr::unit(span).after([then]);
             return self.choose(condition, then, Expr::unit(span), Type::UNIT).at(span);
@@ -33,6 +35,12 @@ impl Checker {
             otherwise,
             hint.or(Some(&then.ty).filter(|ty| !matches!(ty.head(), Head::Never | Head::Unit))),
         );
+        if let [ast::Statement { kind: ast::StatementKind::Expr(only), .. }] = &written.statements[..]
+            && is_int_literal(only)
+            && otherwise.ty.head() == Head::Real
+        {
+            then = self.infer(only, Some(&Type::REAL));
+        }
         let ty = self.join(&then.ty, &otherwise, hint);
         self.choose(condition, then, otherwise, ty).at(span)
     }

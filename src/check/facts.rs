@@ -284,6 +284,36 @@ impl Checker {
         self.guarded(body, perform(Operation::KeepAtomic), |failure| failure.after(undo)).after(begin)
     }
 
+    /// Gives `job.id` in `wait until Done(job.id)` a variable of its own, so that an index leads from
+    /// a changed fact to the recipes that wait for it.
+    fn capture_slots(&mut self, condition: &mut Condition, steps: &mut Vec<Expr>) {
+        fn root(expr: &Expr) -> &ExprKind {
+            if let ExprKind::Slot(record, _) = &expr.kind { root(record) } else { &expr.kind }
+        }
+        let outside = Node::Condition(condition).free_locals();
+        let mut capture = |value: &mut Expr| {
+            if matches!((&value.kind, root(value)), (ExprKind::Slot(..), ExprKind::Local(local)) if outside.contains(local))
+            {
+                *value = self.hold(value.clone(), steps);
+            }
+        };
+        for goal in &mut condition.goals {
+            match goal {
+                Goal::Atom(atom) => {
+                    for argument in &mut atom.arguments {
+                        if let Argument::Given(value) = argument {
+                            capture(value);
+                        }
+                    }
+                }
+                Goal::Test(Expr { kind: ExprKind::Compare(Comparison::Equal, operands), .. }) => {
+                    operands.iter_mut().for_each(&mut capture)
+                }
+                _ => {}
+            }
+        }
+    }
+
     /// The condition's variables stay in scope after the statement.
     pub(super) fn wait_until(
         &mut self,
@@ -294,7 +324,8 @@ impl Checker {
         steps: &mut Vec<Expr>,
     ) {
         let otherwise = otherwise.map(|block| (self.block(block, Some(&Type::UNIT)), block.span));
-        let condition = self.condition(items, Position::Standing);
+        let mut condition = self.condition(items, Position::Standing);
+        self.capture_slots(&mut condition, steps);
         let captures = Node::Condition(&condition).free_locals();
         for &local in &captures {
             self.require_data(
