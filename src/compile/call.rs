@@ -14,6 +14,9 @@ use crate::types::{FunctionId, LocalId, Repr, Type};
 const SMALL: usize = 14;
 /// Inlining stops this many labels deep, which bounds the growth of the code.
 const MAX_INLINE_DEPTH: usize = 48;
+/// The most closures in one that is inlined, itself included. A function that calls its closure in
+/// two places doubles the code at each level.
+const MAX_INLINED_CLOSURES: usize = 6;
 
 impl<'p> Builder<'_, 'p> {
     pub fn call(&mut self, function: FunctionId, types: &[Type], arguments: &'p [Expr], dest: Dest) {
@@ -71,7 +74,7 @@ impl<'p> Builder<'_, 'p> {
 
     fn known_closure(&self, expr: &'p Expr) -> Option<(&'p Expr, Context)> {
         match &expr.kind {
-            ExprKind::Closure { .. } => Some((expr, self.context.clone())),
+            ExprKind::Closure { .. } if has_few_closures(expr) => Some((expr, self.context.clone())),
             ExprKind::Local(local) => match self.place_of(*local)? {
                 Place::Closure(closure, context) => Some((closure, context.clone())),
                 Place::Register(_) => None,
@@ -191,6 +194,15 @@ impl<'p> Builder<'_, 'p> {
         self.emit(Instruction::Validate { scalars, values: Window { first, count: 1 } });
         self.deliver(record, dest, true);
     }
+}
+
+fn has_few_closures(expr: &Expr) -> bool {
+    let mut closures = 0;
+    Node::Expr(expr).walk(&mut |node| {
+        closures += usize::from(matches!(node.kind(), Some(ExprKind::Closure { .. })));
+        closures <= MAX_INLINED_CLOSURES
+    });
+    closures <= MAX_INLINED_CLOSURES
 }
 
 /// A comprehension sets a local too, but only its own.

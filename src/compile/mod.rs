@@ -19,9 +19,13 @@ use foldhash::HashMap;
 
 use crate::bytecode::{self, Instruction, Site};
 use crate::ir;
-use crate::source::{Diagnostic, Sources, Span};
+use crate::source::{Code, Diagnostic, Sources, Span};
 use crate::types::{CodeId, FunctionId, Repr, TableId};
 use builder::{Builder, Context, Dest};
+
+/// A generic function is compiled once for each way to hold its type variables, and recursion can
+/// reach exponentially many.
+const MAX_COPIES: usize = 50_000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -43,7 +47,7 @@ struct Compiler<'p> {
     too_large: Option<Diagnostic>,
 }
 
-/// The program must be free of errors. Fails only if a function is too large for the VM.
+/// The program must be free of errors. Fails only if it is too large for the VM.
 pub fn compile(
     source: &ir::Program,
     sources: &Sources,
@@ -64,7 +68,12 @@ pub fn compile(
         Compiler { source, options, out, instances, uncompiled, watched, derived, too_large: None };
     compiler.agents();
     while let Some((function, reprs, code)) = compiler.uncompiled.pop() {
-        let ir::Function { parameters, .. } = &source.functions[function];
+        let ir::Function { name, span, parameters, .. } = &source.functions[function];
+        if compiler.instances.len() > source.functions.values().len() + MAX_COPIES {
+            let message =
+                format!("`{name}` and other generic functions are used at too many combinations of types");
+            return Err(Diagnostic::new(Code::TooLarge, *span, message).into());
+        }
         let body = source.functions[function].body().expect("the checker has checked all that is called");
         Builder::build(&mut compiler, code, Context { reprs, site: None }, |builder| {
             builder.parameters(parameters);

@@ -47,6 +47,7 @@ fn expressions_nest_up_to_the_limit() {
         ("if False { 0 } else ", "if True { 1 } else { 2 }", ""),
         ("match 1 { _ => ", "1", " }"),
         ("(\\ => ", "1", ")()"),
+        ("MinBy([1], \\x => ", "1", ")"),
         ("Head([", "1", "]) else 2"),
     ] {
         assert_works_up_to_the_limit(|depth| format!("Println({})", nested(open, core, close, depth)));
@@ -116,6 +117,15 @@ fn numbers_too_large_for_their_type_are_refused() {
 fn a_type_that_doubles_is_refused() {
     let lines = (1..20).map(|n| format!("let x{n} = (x{0}, x{0})", n - 1));
     assert_refused(&format!("let x0 = 0\n{}\nPrintln(x19)", join(lines, "\n")), Code::TooLarge);
+}
+
+#[test]
+fn a_function_used_at_exponentially_many_types_is_refused() {
+    let parameters = join((0..24).map(|n| format!("x{n}: t{n}")), ", ");
+    let rest = join((1..24).map(|n| format!("x{n}")), ", ");
+    let body = format!("F({rest}, 1) + F({rest}, 1.0)");
+    let program = format!("fn F({parameters}) -> Int {{ {body} }}\nPrintln(F({}))", join(0..24, ", "));
+    assert_refused(&program, Code::TooLarge);
 }
 
 #[test]

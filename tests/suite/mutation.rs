@@ -147,7 +147,7 @@ fn damaged_programs_are_refused_or_run() {
         derivation,
         ..Limits::default()
     };
-    for_each_seed(1000, mutant, |text| {
+    for_each_seed(2000, mutant, |text| {
         let mut checked = check(text);
         let program = checked.compile(compile::Options { optimise: text.len() % 4 != 0 });
         checked.reports().for_each(show);

@@ -229,7 +229,7 @@ fn program(random: &mut Random) -> String {
 
 #[test]
 fn optimisation_and_fuel_change_nothing() {
-    for_each_seed(100, program, |program| {
+    for_each_seed(300, program, |program| {
         let mut checked = check(program);
         let expected = run_with(&mut checked, false, Options::default());
         assert!(!expected.output.is_empty());

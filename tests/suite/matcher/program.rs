@@ -185,7 +185,7 @@ impl Display for Statement {
             Statement::If(condition, body) => write!(f, "if {condition} {{ {} }}", join(body, "; ")),
             Statement::Atomic { body, fails: false } => write!(f, "atomic {{ {} }}", join(body, "; ")),
             Statement::Atomic { body, fails: true } => {
-                write!(f, "(if True {{ atomic {{ {}; Abandon() }} }}) else {{}}", join(body, "; "))
+                write!(f, "(atomic {{ {}; Abandon() }}) else {{}}", join(body, "; "))
             }
         }
     }
