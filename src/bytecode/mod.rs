@@ -4,6 +4,7 @@ mod disassemble;
 mod instruction;
 pub mod operand;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
@@ -11,15 +12,15 @@ use foldhash::{HashMap, HashSet};
 pub use instruction::Instruction;
 
 use crate::ir::{Catches, Edge, Handler, InterestFilter};
-use crate::plan::{Network, Query, Watch};
+use crate::plan::{Network, Query, RulePlan, Watch};
 use crate::source::{Sources, Span};
 use crate::types::*;
-use crate::value::Value;
+use crate::value::{AgentName, Value};
 
 /// The most registers in one bank of one function.
 pub const MAX_REGISTERS: usize = 65_000;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Program {
     pub schema: Rc<Schema>,
     pub sources: Sources,
@@ -42,6 +43,33 @@ pub struct Program {
     /// The table of the recipes that wait at each `wait until`.
     pub waits: IdVec<WaitId, TableId>,
     pub doing: Option<TableId>,
+    /// Whether a message can hold a construction, which its receiver must vet.
+    pub has_constructions: bool,
+    pub toolchain: Option<Rc<RefCell<dyn Toolchain>>>,
+}
+
+/// The checker and the compiler, for code that is made at run time. They come through this trait
+/// so that the runtime does not depend on them. Each compiles a thing once, adding to the program,
+/// or says why it cannot.
+pub trait Toolchain {
+    /// The code of a construction for an agent of a kind, and the values that it takes after the
+    /// variables which the site sees.
+    fn execution(
+        &mut self,
+        program: &mut Rc<Program>,
+        agents: &IdVec<AgentId, AgentName>,
+        construction: &Value,
+        site: Option<ExecutionId>,
+        kind: KindId,
+    ) -> Result<(CodeId, Vec<Value>), String>;
+
+    fn rule(
+        &mut self,
+        program: &mut Rc<Program>,
+        agents: &IdVec<AgentId, AgentName>,
+        clause: &Value,
+        kind: KindId,
+    ) -> Result<Rc<RulePlan>, String>;
 }
 
 /// What only failures and waits need to know of an instruction.

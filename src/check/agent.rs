@@ -80,7 +80,7 @@ impl Checker {
     }
 
     fn add_var(&mut self, kind: KindId, name: &Name, ty: Type, mutable: bool) -> VarId {
-        let table = Table { name: name.text.clone(), shape: None, holds_records: false, width: 1, key: 0 };
+        let table = Table::hidden(name.text.clone(), 1, 0);
         let table = mutable.then(|| self.program.schema.tables.push(table));
         let index = self.program.agents[kind].vars.len();
         if index == MAX_VARS {

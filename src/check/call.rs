@@ -21,6 +21,12 @@ impl Checker {
         hint: Option<&Type>,
     ) -> Expr {
         let span = whole.span;
+        if let Some(special) = self.fact_at(whole).or_else(|| self.quantifier(callee, arguments, span)) {
+            return special;
+        }
+        if let Some((intension, at)) = self.intension_at(whole) {
+            return self.extension(whole, intension, at, span);
+        }
         if self.relation_fact(whole).is_some() {
             return self.fact_holds(whole, None, span);
         }
@@ -43,12 +49,30 @@ impl Checker {
         match &callee.kind {
             _ if self.is_constructor(callee) && callee.entity().is_none() => Expr::error(span),
             ast::ExprKind::Slot(owner, name) => self.call_method(owner, name, arguments, span),
-            _ => self.fact_elsewhere(callee, arguments, span).unwrap_or_else(|| {
+            _ if callee.is_closure() => {
+                // The arguments tell the closure the types of its parameters.
+                let arguments: Vec<Expr> =
+                    arguments.iter().map(|argument| self.infer(argument, None)).collect();
+                let ty =
+                    Type::function(Type::unknown(), arguments.iter().map(|argument| argument.ty.clone()));
+                let closure = self.infer(callee, Some(&ty));
+                if closure.ty.arguments().len() != ty.arguments().len() {
+                    return self.conform(closure, &ty, None);
+                }
+                let (result, parameters) = (closure.ty.argument(0), closure.ty.arguments()[1..].to_vec());
+                let arguments = arguments
+                    .into_iter()
+                    .zip(parameters)
+                    .map(|(argument, ty)| self.conform(argument, &ty, None))
+                    .collect();
+                ExprKind::CallValue(closure.into(), arguments).typed(result, span)
+            }
+            _ => {
                 let intension =
                     self.is_applied_to_world(callee, arguments).then(|| Type::unknown().intension());
                 let callee = self.infer(callee, intension.as_ref());
                 self.call_value(callee, arguments, span)
-            }),
+            }
         }
     }
 
@@ -61,7 +85,7 @@ impl Checker {
         span: Span,
     ) -> Option<Expr> {
         let wanted = hint.map(Type::required);
-        Some(match (self.definition(&name.text), &*name.text, arguments) {
+        Some(match (self.definition(&name.text), super::scope::bare_name(&name.text), arguments) {
             (Some(Definition::Functions(overloads)), ..) => {
                 self.call_function(&overloads, callee, arguments, hint, span)
             }
@@ -75,6 +99,10 @@ impl Checker {
                 let ty = Type::apply(Head::Set, [members.ty.argument(0)]);
                 Expr::native(Native::ToSet, vec![members], ty, span)
             }
+            (None, "MkTuple", _) => {
+                self.infer(&ast::Expr { kind: ast::ExprKind::Tuple(arguments.to_vec()), span }, hint)
+            }
+            (None, "-", [operand]) => self.negation(operand, wanted.as_ref(), span),
             (None, "ListOf", _) => self.list(arguments, wanted.as_ref(), span),
             (None, "If", [test, then, otherwise]) => {
                 let test = self.expect(test, &Type::BOOL, None);
@@ -193,8 +221,17 @@ impl Checker {
             return Expr::error(span);
         };
         let kind = match self.program.functions[function].implementation {
-            Implementation::Native(native) => ExprKind::Native(native, arguments),
-            Implementation::Operation(operation) => ExprKind::Operation(operation, arguments),
+            Implementation::Native(native) => {
+                self.program.has_constructions |= result.is_construction();
+                if native == Native::Trivialize {
+                    self.require_data(&arguments[0].ty, span, "a construction", false);
+                }
+                ExprKind::Native(native, arguments)
+            }
+            Implementation::Operation(operation) => {
+                self.program.has_constructions |= operation == Operation::Clauses;
+                ExprKind::Operation(operation, arguments)
+            }
             Implementation::Same => ExprKind::Cast(arguments.remove(0).into()),
             Implementation::Body(_) | Implementation::Unchecked => {
                 self.unchecked.push(function);

@@ -106,7 +106,7 @@ impl Checker {
                 }
                 // Alone in an `if`, `x = e` is always a comparison.
                 ast::ExprKind::Binary(Operator::Equal, ..)
-                    if position == Position::Branch && items.len() == 1 =>
+                    if position == Position::Branch && items.len() == 1 && self.valuation(item).is_none() =>
                 {
                     self.test(item, &mut builder)
                 }
@@ -119,6 +119,10 @@ impl Checker {
             }
         }
         self.check_late_bindings(&builder);
+        self.body
+            .quoting
+            .iter_mut()
+            .for_each(|quoting| quoting.introduced.extend(&builder.condition.variables));
         builder.condition
     }
 
@@ -141,7 +145,18 @@ impl Checker {
     }
 
     fn goal(&mut self, item: &ast::Expr, builder: &mut Builder) {
-        use ast::ExprKind::*;
+        use ast::ExprKind::{Binary, Exists, From, Not, Tuple};
+        if let Some(fact) = self.valuation(item) {
+            return self.goal(&fact, builder);
+        }
+        if let Some((fact, at)) = self.situated(item).filter(|_| self.is_atom(item)) {
+            let (first, at) = (builder.condition.goals.len(), at.map(|at| self.situation(at)));
+            self.atom(&fact, None, builder);
+            if let (Some(at), Some(Goal::Atom(atom))) = (at, builder.condition.goals.get(first).cloned()) {
+                builder.condition.goals.splice(first..=first, self.situate(atom, at));
+            }
+            return;
+        }
         match &item.kind {
             Tuple(items) if !items.is_empty() => items.iter().for_each(|item| self.goal(item, builder)),
             Binary(Operator::And, left, right) => {
@@ -181,7 +196,9 @@ impl Checker {
     }
 
     fn test(&mut self, item: &ast::Expr, builder: &mut Builder) {
+        let was_quantified = std::mem::take(&mut self.body.is_quantified);
         let test = self.expect(item, &Type::BOOL, None);
+        self.body.is_quantified = was_quantified;
         if test.ty.is_error() {
             self.excuse_variables(item);
         }
@@ -207,7 +224,27 @@ impl Checker {
 
     /// Whether a name means nothing yet, so that a condition may introduce it.
     pub(super) fn is_new(&self, name: &Name) -> bool {
-        self.binding(&name.text).is_none() && self.agent_var(&name.text).is_none()
+        match self.body.awaited.iter().rfind(|(awaited, _)| *awaited == name.text) {
+            Some(&(_, floor)) => self.binding(&name.text).is_none_or(|at| at < floor),
+            None => &*name.text == "_" || !self.body.is_quantified && self.is_unbound(name),
+        }
+    }
+
+    pub(super) fn is_unbound(&self, name: &Name) -> bool {
+        let is_free = self.body.quoting.as_ref().is_some_and(|quoting| quoting.free.contains_key(&name.text));
+        self.binding(&name.text).is_none()
+            && self.agent_var(&name.text).is_none()
+            && !is_free
+            && self.embedded(name).is_none()
+    }
+
+    /// Whether a goal asks for facts.
+    pub(super) fn is_atom(&self, goal: &ast::Expr) -> bool {
+        let is_class = |callee: &ast::Expr| {
+            self.intension_at(callee).is_some_and(|(intension, _)| self.concept_pattern(intension).is_some())
+        };
+        matches!(&goal.kind, ast::ExprKind::Call(callee, _) if is_class(callee))
+            || self.relation_fact(self.situated(goal).as_ref().map_or(goal, |(fact, _)| fact)).is_some()
     }
 
     /// Whether an expression is a pattern with a new variable or a `_` in it.
@@ -432,7 +469,7 @@ impl Checker {
     }
 
     /// All the values of a type that has few.
-    fn finite_range(&mut self, name: &Name, ty: &Type, span: Span) -> Expr {
+    pub(super) fn finite_range(&mut self, name: &Name, ty: &Type, span: Span) -> Expr {
         let schema = &self.program.schema;
         let individuals =
             || schema.shapes.iter().filter(|(_, shape)| matches!(shape.kind, ShapeKind::Individual));

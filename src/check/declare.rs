@@ -45,6 +45,7 @@ impl Checker {
             // The driver has put the imported statements before these.
             Declaration::Import(_) => {}
             Declaration::Ontology(_, block) => {
+                self.ontologies.push(span);
                 for statement in &block.statements {
                     match &statement.kind {
                         StatementKind::Declaration(inner) if belongs_in_ontology(inner) => {
@@ -158,7 +159,7 @@ impl Checker {
         }
         for (owner, declaration) in &declared.rules {
             if let Declaration::Rule(rule) = &**declaration {
-                let checked = self.in_body(*owner, self.body.in_library, |this| this.rule(rule));
+                let checked = self.in_body(*owner, self.body.in_library, |this| this.checked_rule(rule));
                 self.program.rules.extend(checked);
             }
         }

@@ -3,14 +3,14 @@
 //! Effects flow through calls, so this runs once every body is checked. A function that mentions
 //! another, or writes a closure, has that one's effects whether or not it calls it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::Checker;
 use crate::ir::{Dependency, Node, Use, stratify};
 use crate::library::Effects;
 use crate::source::{Code, Span};
 use crate::syntax::ast::FunctionKind;
-use crate::types::{FunctionId, IdVec, KindId, VarId};
+use crate::types::{FunctionId, KindId, VarId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Context {
@@ -22,6 +22,9 @@ pub enum Context {
     /// The filter of an interest in another agent's facts.
     Wish,
     Query,
+    Execution,
+    Learnt,
+    Suppose,
     Atomic,
     Update,
     Const,
@@ -40,7 +43,7 @@ impl Context {
     /// The forbidden effects, the rule in words, and the way out.
     fn rule(self) -> (Effects, &'static str, &'static str) {
         let acts = Effects::WRITES | Effects::CONTROLS | Effects::WAITS;
-        let shows = acts | Effects::PRINTS;
+        let shows = acts | Effects::PRINTS | Effects::SUPPOSES;
         let reads = Effects::READS | Effects::READS_VARS;
         match self {
             Context::Fn => (acts, "an `fn` only computes and reads", "declare it as a `recipe` or a `task`"),
@@ -49,7 +52,7 @@ impl Context {
                 (shows, "a condition only reads", "do this beforehand, and keep the result with `let`")
             }
             Context::Standing => (
-                shows | Effects::VARIES,
+                shows | Effects::VARIES | Effects::EXECUTES,
                 "a standing condition depends only on facts and vars",
                 "keep the value in a fact or a `var`; for time, use `for`, `every` or `after`",
             ),
@@ -63,6 +66,9 @@ impl Context {
                 "a query only reads the receiver's facts",
                 "compute this first with `let`, or send a `request`",
             ),
+            Context::Execution => (shows, "a construction only reads", ""),
+            Context::Learnt => (Effects::READS_VARS, "a learnt rule reads only facts", ""),
+            Context::Suppose => (acts, "`suppose` only asks", "move this out of the block"),
             Context::Atomic => (
                 Effects::CONTROLS | Effects::WAITS,
                 "`atomic` holds only what it can undo",
@@ -100,36 +106,18 @@ impl Checker {
     }
 
     pub(super) fn check_effects(&mut self) {
-        let mut uses = IdVec::<FunctionId, Vec<(Span, Use)>>::default();
-        for (_, function) in self.program.functions.iter() {
-            uses.push(function.body().map(|body| self.program.uses(Node::Expr(body))).unwrap_or_default());
-        }
-        let effects = self.infer_effects(&uses);
-        for (id, effects) in effects.iter() {
-            self.program.functions[id].effects = Some(*effects);
-        }
-        let effects_of = |found: &Use| match found {
-            Use::Effect(effects, ..) => *effects,
-            Use::Call(function) => effects[*function],
-        };
+        self.infer_effects();
         // Inner contexts were demanded first, and have the more exact words for a fault.
         let mut reported = HashSet::new();
         for Demand { context, uses: own } in std::mem::take(&mut self.demands) {
             let (forbidden, rule, help) = context.rule();
             let offends = |(_, found): &&(Span, Use)| {
-                effects_of(found).meets(forbidden)
-                    && !self.is_blamed_itself(found, effects_of(found), forbidden)
+                self.effects_of(found).meets(forbidden)
+                    && !self.is_blamed_itself(found, self.effects_of(found), forbidden)
             };
             if let Some(&(span, found)) = own.iter().find(offends) {
                 if reported.insert(span) {
-                    let cause = |function: FunctionId| {
-                        uses[function]
-                            .iter()
-                            .filter(|(_, it)| effects_of(it).meets(forbidden))
-                            .copied()
-                            .collect()
-                    };
-                    self.report_effect(span, found, rule, help, cause);
+                    self.report_effect(span, found, forbidden, rule, help);
                 }
             } else if let Context::Init(Some(var)) = context {
                 self.check_init_order(var, own);
@@ -145,41 +133,52 @@ impl Checker {
             && forbidden.meets(barred_in_fn)
     }
 
-    fn infer_effects(&self, uses: &IdVec<FunctionId, Vec<(Span, Use)>>) -> IdVec<FunctionId, Effects> {
-        let (mut effects, mut callers) = (IdVec::default(), IdVec::<FunctionId, Vec<FunctionId>>::default());
-        for (_, signature) in self.signatures.iter() {
-            effects.push(if signature.task.is_some() { Effects::WRITES } else { Effects::PURE });
-            callers.push(Vec::new());
+    fn effects_of(&self, found: &Use) -> Effects {
+        match found {
+            Use::Effect(effects, ..) => *effects,
+            Use::Call(function) => self.program.functions[*function].effects.unwrap_or_default(),
         }
-        for (function, uses) in uses.iter() {
-            for (_, found) in uses {
-                match found {
-                    Use::Effect(own, ..) => effects[function] = effects[function] | *own,
-                    Use::Call(callee) => callers[*callee].push(function),
+    }
+
+    fn uses_in(&self, function: FunctionId) -> Vec<(Span, Use)> {
+        self.program.functions[function]
+            .body()
+            .map(|body| self.program.uses(Node::Expr(body)))
+            .unwrap_or_default()
+    }
+
+    /// For the functions that have been checked since the last time. No older one calls them.
+    fn infer_effects(&mut self) {
+        let mut changed = std::mem::take(&mut self.uninferred);
+        let mut callers = HashMap::<FunctionId, Vec<FunctionId>>::new();
+        for &function in &changed {
+            let mut effects =
+                if self.signatures[function].task.is_some() { Effects::WRITES } else { Effects::PURE };
+            for (_, found) in self.uses_in(function) {
+                effects = effects | self.effects_of(&found);
+                if let Use::Call(callee) = found {
+                    callers.entry(callee).or_default().push(function);
                 }
             }
+            self.program.functions[function].effects = Some(effects);
         }
-        let mut changed: Vec<FunctionId> = uses.ids().collect();
         while let Some(callee) = changed.pop() {
-            for &caller in &callers[callee] {
-                let widened = effects[caller] | effects[callee];
-                if std::mem::replace(&mut effects[caller], widened) != widened {
+            for &caller in callers.get(&callee).into_iter().flatten() {
+                let widened = Some(self.effects_of(&Use::Call(caller)) | self.effects_of(&Use::Call(callee)));
+                if std::mem::replace(&mut self.program.functions[caller].effects, widened) != widened {
                     changed.push(caller);
                 }
             }
         }
-        effects
     }
 
-    /// `causes` gives the uses in a function that have the forbidden effect.
-    fn report_effect(
-        &mut self,
-        span: Span,
-        found: Use,
-        rule: &str,
-        help: &str,
-        causes: impl Fn(FunctionId) -> Vec<(Span, Use)>,
-    ) {
+    fn report_effect(&mut self, span: Span, found: Use, forbidden: Effects, rule: &str, help: &str) {
+        let causes = |function| -> Vec<_> {
+            self.uses_in(function)
+                .into_iter()
+                .filter(|(_, it)| self.effects_of(it).meets(forbidden))
+                .collect()
+        };
         let (mut pending, mut seen) = (vec![(span, found)], HashSet::new());
         let (origin, deed) = loop {
             match pending.pop() {

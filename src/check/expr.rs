@@ -20,6 +20,17 @@ impl Checker {
     /// A hint of `Unit` means that the value is not used.
     pub(super) fn infer(&mut self, expr: &ast::Expr, hint: Option<&Type>) -> Expr {
         let checked = self.infer_form(expr, hint);
+        if let Some(quoting) = &mut self.body.quoting {
+            quoting.order = quoting.order.max(checked.ty.order());
+            let is_adapted = matches!(
+                (&expr.kind, checked.as_constant()),
+                (ast::ExprKind::Int(_), Some(Value::Real(_)))
+                    | (ast::ExprKind::Entity(_), Some(Value::Symbol(_)))
+            );
+            quoting
+                .constants
+                .extend(checked.as_constant().filter(|_| is_adapted).map(|value| (expr.span, value.clone())));
+        }
         if !checked.ty.is_within(&mut { MAX_TYPE_SIZE }) {
             self.error(
                 Code::TooLarge,
@@ -32,7 +43,8 @@ impl Checker {
     }
 
     fn infer_form(&mut self, expr: &ast::Expr, hint: Option<&Type>) -> Expr {
-        use ast::ExprKind::*;
+        use crate::types::Type;
+        use ast::ExprKind::{Type as Written, *};
         let span = expr.span;
         let wanted = hint.map(Type::required);
         let wanted = wanted.as_ref();
@@ -67,12 +79,10 @@ impl Checker {
             Index(owner, index) => self.index(owner, index, span),
             Call(callee, arguments) => self.call(expr, callee, arguments, hint),
             Negate(operand) => self.negation(operand, wanted, span),
-            Not(operand) => match &operand.kind {
-                Tuple(items) if items.len() > 1 || items.iter().any(is_binder) => {
-                    self.holds(items, span).negated()
-                }
-                _ => self.expect(operand, &Type::BOOL, None).negated().at(span),
-            },
+            Not(operand) if operand.is_conjunction() => {
+                self.holds(std::slice::from_ref(operand), span).negated()
+            }
+            Not(operand) => self.expect(operand, &Type::BOOL, None).negated().at(span),
             Exists(operand) => self.holds(std::slice::from_ref(operand), span),
             Binary(operator, left, right) => self.binary(*operator, left, right, wanted, span),
             Range { low, high, inclusive } => Expr::native(
@@ -84,9 +94,13 @@ impl Checker {
             Closure { parameters, result, body, .. } => {
                 self.closure(parameters, result.as_deref(), body, wanted).at(span)
             }
-            Trivialization(_) | Execution { .. } | Splice(_) | QuotedRule(_) | At { .. } | Suppose(..) => {
-                self.til_form(expr, hint)
-            }
+            Trivialization(_)
+            | Execution { .. }
+            | Splice(_)
+            | QuotedRule(_)
+            | Written(_)
+            | At { .. }
+            | Suppose(..) => self.til_form(expr, hint),
             Block(block) => self.block(block, hint),
             If { condition, then, otherwise } => {
                 self.conditional(condition, then, otherwise.as_deref(), hint, span)
@@ -134,7 +148,10 @@ impl Checker {
                 self.error(Code::Misplaced, name.span, "`_` stands only in patterns and conditions");
                 Expr::error(name.span)
             }
-            _ => self.unknown_variable(name),
+            _ => self
+                .embedded(name)
+                .or_else(|| self.free_variable(name))
+                .unwrap_or_else(|| self.unknown_variable(name)),
         }
     }
 
@@ -148,7 +165,7 @@ impl Checker {
         if let Some(variant) = self.variant(expr, hint) {
             return self.bare_constructor(expr, variant, hint);
         }
-        match (self.definition(&name.text), &*name.text) {
+        match (self.definition(&name.text), super::scope::bare_name(&name.text)) {
             (Some(Definition::Const(id)), _) => self.constant(id, span),
             (Some(Definition::Functions(functions)), _) => {
                 self.function_value(expr, self.program.functions[functions[0]].parameters.len(), hint)
@@ -156,6 +173,9 @@ impl Checker {
             (Some(Definition::Shape(shape)), _) => match self.program.schema.shapes[shape].kind {
                 ShapeKind::Individual => Expr::constant(Value::symbol(shape), Type::INDIV, span),
                 ShapeKind::Relation => self.relation_value(expr, shape, hint),
+                ShapeKind::Concept if hint.is_some_and(|ty| ty.extension().is_some()) => {
+                    self.relation_value(expr, shape, hint)
+                }
                 _ => self.record(shape, &[], span, None),
             },
             (Some(Definition::Kind(kind)), _) => match self.members[kind].single {
@@ -275,17 +295,29 @@ impl Checker {
                 None => (condition, part(item, Head::List, 0)),
             }
         });
-        let (ty, parts) = (Type::list(item.ty.clone()), item.ty.arguments().to_vec());
-        let gathered = self.temporary(ty.clone(), span);
-        let longer = Expr::native(Native::Append, vec![self.read(gathered, span), item], ty.clone(), span);
-        let step = longer.wrap(Type::UNIT, |longer| ExprKind::SetLocal(gathered, longer));
-        steps.extend([ExprKind::List(Vec::new()).typed(ty, span).bind(gathered), condition.each(step)]);
-        let list = self.read(gathered, span).after(steps);
+        let parts = item.ty.arguments().to_vec();
+        let list = self.gather(condition, item, steps, span);
         if key.is_some() {
             Expr::native(Native::ToMap, vec![list], Type::apply(Head::Map, parts), span)
         } else {
             list
         }
+    }
+
+    /// The list of `item` for each match, after `steps`.
+    pub(super) fn gather(
+        &mut self,
+        condition: crate::ir::Condition,
+        item: Expr,
+        mut steps: Vec<Expr>,
+        span: Span,
+    ) -> Expr {
+        let ty = Type::list(item.ty.clone());
+        let gathered = self.temporary(ty.clone(), span);
+        let longer = Expr::native(Native::Append, vec![self.read(gathered, span), item], ty.clone(), span);
+        let step = longer.wrap(Type::UNIT, |longer| ExprKind::SetLocal(gathered, longer));
+        steps.extend([ExprKind::List(Vec::new()).typed(ty, span).bind(gathered), condition.each(step)]);
+        self.read(gathered, span).after(steps)
     }
 
     fn slot(&mut self, whole: &ast::Expr, owner: &ast::Expr, name: &Name, hint: Option<&Type>) -> Expr {
@@ -434,14 +466,7 @@ impl Checker {
     }
 }
 
-fn is_binder(item: &ast::Expr) -> bool {
-    match &item.kind {
-        ast::ExprKind::From(fact, _) => is_binder(fact),
-        kind => matches!(kind, ast::ExprKind::Labelled(..)),
-    }
-}
-
-fn pair_up(items: Vec<Expr>, span: Span) -> Expr {
+pub fn pair_up(items: Vec<Expr>, span: Span) -> Expr {
     let ty = Type::apply(Head::Tuple, items.iter().map(|item| item.ty.clone()));
     ExprKind::Record(ShapeId::TUPLE, items).typed(ty, span)
 }

@@ -30,6 +30,10 @@ impl Checker {
             _ => (expr, None),
         };
         let shape = self.relation_named(self.here_and_now(callee).unwrap_or(callee))?;
+        let relation = &self.program.schema.shapes[shape];
+        if relation.has_value && arguments.is_some_and(|arguments| arguments.len() == relation.arity()) {
+            return None;
+        }
         let arguments = arguments.or(self.program.schema.shapes[shape].slots.is_empty().then_some(&[]))?;
         Some(Fact { shape, arguments })
     }
@@ -135,7 +139,10 @@ impl Checker {
 
     pub(super) fn assert(&mut self, fact: &ast::Expr, lifetime: Option<&ast::Expr>, span: Span) -> Expr {
         let mut steps = Vec::new();
-        let Some((table, mut cells)) = self.fact_cells(fact, &mut steps) else { return Expr::error(span) };
+        let valuation = self.valuation(fact);
+        let Some((table, mut cells)) = self.fact_cells(valuation.as_ref().unwrap_or(fact), &mut steps) else {
+            return Expr::error(span);
+        };
         cells.extend(lifetime.map(|lifetime| self.expect(lifetime, &Type::DURATION, None)));
         Expr::perform(
             if lifetime.is_some() { Operation::AssertFor(table) } else { Operation::Assert(table) },
@@ -148,6 +155,9 @@ impl Checker {
     /// Takes away one fact, or all that look like a pattern.
     pub(super) fn retract(&mut self, fact: &ast::Expr, span: Span) -> Expr {
         let mut steps = Vec::new();
+        let any = ast::Expr { kind: ast::ExprKind::Variable(Name { text: "_".into(), span }), span };
+        let completed = self.valuation(fact).or_else(|| self.with_value(fact, &any));
+        let fact = completed.as_ref().unwrap_or(fact);
         let Some(mut condition) = self.fact_pattern(fact, None) else {
             let Some((table, cells)) = self.fact_cells(fact, &mut steps) else { return Expr::error(span) };
             return Expr::perform(Operation::Retract(table), cells, span).after(steps);
@@ -337,13 +347,7 @@ impl Checker {
         }
         let waiter = self.temporary(Type::INT, span);
         let width = captures.len() + 1;
-        let table = self.program.schema.tables.push(Table {
-            name: "wait until".into(),
-            shape: None,
-            holds_records: false,
-            width,
-            key: 1,
-        });
+        let table = self.program.schema.tables.push(Table::hidden("wait until".into(), width, 1));
         let arguments = std::iter::once(waiter).chain(captures.iter().copied()).map(Argument::New).collect();
         let goals =
             vec![Goal::Atom(Atom { table, concept: None, arguments, span }), Goal::Exists(condition.clone())];

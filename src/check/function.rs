@@ -40,6 +40,7 @@ impl Checker {
         self.signatures.push(Signature { in_library: self.body.in_library, ..Signature::default() });
         let (result, implementation) = (body.ty.clone(), Implementation::Body(body));
         let owner = self.body.owner;
+        self.uninferred.push(self.program.functions.next_id());
         self.program.functions.push(Function {
             name: name.into(),
             span,
@@ -159,10 +160,14 @@ impl Checker {
                 },
             };
             let value = this.expect(value, &result, Some((span, "the type is declared here")));
-            this.demand(context, Node::Expr(&value));
+            // An intension is the same closure always, whatever it reads when it is applied.
+            if !matches!(value.kind, ExprKind::Closure { .. }) {
+                this.demand(context, Node::Expr(&value));
+            }
             value
         });
         self.program.functions[id].implementation = Implementation::Body(body);
+        self.uninferred.push(id);
     }
 
     fn function_body(&mut self, id: FunctionId, function: &ast::Function) -> Expr {

@@ -4,6 +4,7 @@
 //! type, which fits everywhere, so it is reported once. Sugar is expanded here, and the compiler
 //! sees only a few constructs.
 
+mod addition;
 mod agent;
 mod call;
 mod condition;
@@ -20,6 +21,8 @@ mod message;
 mod ontology;
 mod operator;
 mod pattern;
+mod quantifier;
+mod quote;
 mod recipe;
 mod record;
 mod scope;
@@ -47,6 +50,8 @@ pub struct Checker {
     /// The words of statements that did not parse. Each may be a name that they declared.
     lost_names: HashSet<Rc<str>>,
     lacks_import: bool,
+    /// Where the ontologies are. A message may name the functions and constants declared within.
+    ontologies: Vec<Span>,
     members: IdVec<KindId, agent::Members>,
     role_messages: IdVec<RoleId, Vec<message::Accepted>>,
     signatures: IdVec<FunctionId, function::Signature>,
@@ -55,6 +60,8 @@ pub struct Checker {
     tasks: HashMap<Rc<str>, ShapeId>,
     /// Functions whose bodies wait to be checked.
     unchecked: Vec<FunctionId>,
+    /// Functions whose effects wait to be inferred.
+    uninferred: Vec<FunctionId>,
     /// The concepts and relations that some condition reads.
     mentioned: HashSet<ShapeId>,
     /// The concepts that have constraints, or a descendant with some.
@@ -95,10 +102,20 @@ impl Checker {
         self.lacks_import = true;
     }
 
-    fn finish(&mut self) {
+    fn check_bodies(&mut self) {
         while let Some(function) = self.unchecked.pop() {
             self.check_function(function);
         }
+    }
+
+    /// Checks the bodies and the effects that have come since the last time.
+    fn check_pending(&mut self) {
+        self.check_bodies();
+        self.check_effects();
+    }
+
+    fn finish(&mut self) {
+        self.check_bodies();
         self.add_models();
         self.check_effects();
         self.check_strata();

@@ -113,16 +113,48 @@ impl Checker {
         for (shape, declaration) in by_depth {
             match &**declaration {
                 Declaration::Concept(concept) => self.define_concept(*shape, concept),
-                Declaration::Relation { slots, history, .. } => {
-                    self.program.schema.shapes[*shape].slots = self.plain_slots(slots, "a relation", true);
-                    self.add_tables(*shape);
-                    if let Some(history) = history {
-                        self.unsupported(history.span, "`history`");
-                    }
+                Declaration::Relation { slots, value, history, .. } => {
+                    self.define_relation(*shape, slots, value.as_ref(), history.as_ref())
                 }
                 _ => {}
             }
         }
+    }
+
+    fn define_relation(
+        &mut self,
+        id: ShapeId,
+        slots: &[ast::Slot],
+        value: Option<&ast::Type>,
+        history: Option<&ast::Expr>,
+    ) {
+        let mut slots = self.plain_slots(slots, "a relation", true);
+        if let Some(value) = value {
+            slots.iter_mut().for_each(|slot| slot.key = true);
+            slots.push(Slot {
+                name: "value".into(),
+                ty: self.data_type(value, "a relation"),
+                key: false,
+                span: value.span,
+            });
+        }
+        let shape = &mut self.program.schema.shapes[id];
+        (shape.slots, shape.has_value) = (slots, value.is_some());
+        self.add_tables(id);
+        let (Some(history), Some(table)) = (history, self.program.schema.shapes[id].table) else { return };
+        let ast::ExprKind::Duration(span) = history.kind else {
+            self.error(Code::BadDeclaration, history.span, "a history has a fixed length, such as `1h`");
+            return;
+        };
+        let tables = &mut self.program.schema.tables;
+        // All but the start of a period tells it from the others.
+        let cells = tables[table].width.min(Table::MAX_WIDTH);
+        let past = tables.push(Table::hidden(
+            format!("history of {}", tables[table].name).into(),
+            cells + 2,
+            ((1 << cells) - 1) | 1 << (cells + 1),
+        ));
+        tables[table].history = Some(History { table: past, span });
     }
 
     fn parent_of(&mut self, shape: ShapeId, concept: &ast::Concept) -> Option<ShapeId> {
@@ -224,7 +256,7 @@ impl Checker {
         let [own, mirror] = [cells, cells + 1].map(|width| {
             let first_slot = if holds_records { width } else { 0 };
             let mut key: Vec<usize> = shape.keys().map(|slot| first_slot + slot).collect();
-            key.extend(if key.is_empty() { 0..width } else { cells..width });
+            key.extend(if key.is_empty() && !shape.has_value { 0..width } else { cells..width });
             let key = key.into_iter().fold(0, |mask, column| mask | 1 << column.min(63));
             self.program.schema.tables.push(Table {
                 name: shape.name.clone(),
@@ -232,6 +264,7 @@ impl Checker {
                 holds_records,
                 width,
                 key,
+                history: None,
             })
         });
         let shape = &mut self.program.schema.shapes[id];
@@ -317,6 +350,26 @@ impl Checker {
     }
 
     pub(super) fn rule(&mut self, rule: &ast::Rule) -> Option<Rule> {
+        let checked = self.clause(rule)?;
+        let relation = self.program.schema.shapes[self.program.schema.tables[checked.table].shape?].clone();
+        self.refuse_keyed_head(&relation, rule.head.span);
+        Some(checked)
+    }
+
+    fn refuse_keyed_head(&mut self, relation: &Shape, span: Span) {
+        if relation.keys().next().is_some() || relation.has_value {
+            self.error(
+                Code::BadDeclaration,
+                span,
+                format!("rules cannot derive `{}`, which has a key", relation.name),
+            )
+            .label(relation.span, "declared here")
+            .note("two derived facts could claim one key, and neither would be the newer");
+        }
+    }
+
+    /// A rule as a value may also be a plain fact of a relation with a key.
+    pub(super) fn clause(&mut self, rule: &ast::Rule) -> Option<Rule> {
         let condition = self.condition(&rule.condition, Position::Standing);
         let Some(fact) = self.relation_fact(&rule.head) else {
             match &rule.head.kind {
@@ -337,14 +390,8 @@ impl Checker {
             return None;
         };
         let relation = self.program.schema.shapes[fact.shape].clone();
-        if relation.keys().next().is_some() {
-            self.error(
-                Code::BadDeclaration,
-                rule.head.span,
-                format!("rules cannot derive `{}`, which has a key", relation.name),
-            )
-            .label(relation.span, "declared here")
-            .note("two derived facts could claim one key, and neither would be the newer");
+        if !rule.condition.is_empty() {
+            self.refuse_keyed_head(&relation, rule.head.span);
         }
         let unbound = fact.arguments.iter().filter_map(ast::Expr::variable);
         for name in unbound.filter(|name| self.is_new(name)).cloned().collect::<Vec<_>>() {
@@ -356,7 +403,14 @@ impl Checker {
         let head = self.record_slots(fact.shape, fact.arguments, rule.head.span, &[], &mut steps);
         let head: Vec<_> = head.into_iter().map(|argument| argument.after(steps.clone())).collect();
         head.iter().for_each(|argument| self.demand(Context::Standing, Node::Expr(argument)));
-        Some(Rule { span: rule.head.span, owner: self.body.owner, table: relation.table?, head, condition })
+        Some(Rule {
+            span: rule.head.span,
+            owner: self.body.owner,
+            table: relation.table?,
+            head,
+            clause: None,
+            condition,
+        })
     }
 }
 

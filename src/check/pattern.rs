@@ -101,6 +101,9 @@ impl Checker {
                     Cover::Case(Case::Cons, vec![first, rest])
                 })
             }
+            ast::ExprKind::Trivialization(inner) if !inner.is_self_constructing() => {
+                self.quote_pattern(inner, subject, names, goals)
+            }
             ast::ExprKind::Range { .. } => {
                 goals.push(Goal::Test(self.membership(subject, pattern)));
                 Cover::Part
@@ -187,7 +190,9 @@ impl Checker {
         }
         callee.entity().is_some_and(|name| {
             &*name.text == "Cons"
-                || self.namespaces().any(|namespace| namespace.variants.contains_key(&name.text))
+                || self
+                    .namespaces()
+                    .any(|namespace| namespace.variants.contains_key(super::scope::bare_name(&name.text)))
                 || matches!(
                     self.type_head(&name.text),
                     Some((Head::Record(_) | Head::Kind(_) | Head::Role(_), _))
@@ -281,7 +286,7 @@ impl Checker {
     }
 
     /// Tests for a type, unless the subject always has it.
-    fn narrow(&mut self, subject: Expr, ty: &Type, goals: &mut Vec<Goal>) -> (Expr, Cover) {
+    pub(super) fn narrow(&mut self, subject: Expr, ty: &Type, goals: &mut Vec<Goal>) -> (Expr, Cover) {
         if self.fits(&subject.ty, ty) {
             return (
                 if subject.ty.head() == ty.head() { subject } else { subject.cast(ty.clone()) },
@@ -293,12 +298,12 @@ impl Checker {
             self.expect_subject(&subject, ty);
             return (subject.cast(ty.clone()), Cover::Any);
         }
-        goals.push(Goal::Test(subject.clone().wrap(Type::BOOL, |subject| ExprKind::Is(subject, ty.clone()))));
+        goals.push(Goal::Test(self.type_test(subject.clone(), ty)));
         (subject.cast(ty.clone()), Cover::Part)
     }
 
-    fn expect_subject(&mut self, subject: &Expr, ty: &Type) {
-        if !self.fits(&subject.ty, ty) {
+    pub(super) fn expect_subject(&mut self, subject: &Expr, ty: &Type) {
+        if !self.fits(&subject.ty, ty) && subject.ty.head() != Head::Dynamic {
             let message = format!(
                 "this pattern is for `{}`, but the value is `{}`",
                 self.show(ty),
@@ -328,6 +333,13 @@ impl Checker {
                 ));
             }
             ast::ExprKind::Variable(_) => return None,
+            ast::ExprKind::Trivialization(inner) if !inner.is_self_constructing() => {
+                return Some(if matches!(inner.kind, ast::ExprKind::QuotedRule(_)) {
+                    Type::RULE
+                } else {
+                    Type::any_construction()
+                });
+            }
             ast::ExprKind::Call(callee, _) => callee,
             _ => pattern,
         };

@@ -15,7 +15,7 @@ impl Checker {
             Command::Sleep => (Operation::Sleep, self.expect(operand, &Type::DURATION, None)),
             Command::Suspend => (Operation::Suspend, self.expect(operand, &any_handle, None)),
             Command::Resume => (Operation::Resume, self.expect(operand, &any_handle, None)),
-            Command::Learn => return self.unsupported(span, "`learn`"),
+            Command::Learn => (Operation::Learn, self.expect(operand, &Type::RULE, None)),
             Command::Publish => {
                 let content = self.content(operand, None);
                 if !matches!(content.ty.head(), Head::Record(shape) if self.answer_of(shape).is_none()) {

@@ -29,9 +29,8 @@ impl Checker {
             return found;
         }
         let name = expr.entity()?;
-        let namespace = self
-            .namespaces()
-            .find(|it| it.definitions.contains_key(&name.text) || it.variants.contains_key(&name.text))?;
+        let namespace = self.home_of(&name.text)?;
+        let name = &ast::Name { text: super::scope::bare_name(&name.text).into(), span: name.span };
         if let Some(Head::Enum(id)) = hint.map(Type::head)
             && let Some(wanted) = among(id, &name.text)
         {

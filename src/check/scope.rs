@@ -11,6 +11,15 @@ use crate::ir::{Expr, ExprKind, Local};
 use crate::source::{Code, Span};
 use crate::syntax::ast::Name;
 use crate::types::*;
+use crate::value::{Scope, Value};
+
+const OF_LIBRARY: &str = " of the library";
+const OF_PROGRAM: &str = " of the program";
+
+/// A name without the words that say where it is from.
+pub fn bare_name(name: &str) -> &str {
+    name.strip_suffix(OF_LIBRARY).or(name.strip_suffix(OF_PROGRAM)).unwrap_or(name)
+}
 
 #[derive(Clone, Debug)]
 pub enum Definition {
@@ -75,6 +84,17 @@ pub struct Body {
     pub answers: Option<ShapeId>,
     /// In an `fn` that declares no result, its name.
     pub undeclared_result: Option<Span>,
+    /// Kept while checking code that also becomes a value, and whether that is under a `'`.
+    pub quoting: Option<super::quote::Quoting>,
+    pub is_quoted: bool,
+    /// In a construction that is being executed.
+    pub is_executed: bool,
+    /// In a rule that is being learnt, the values that its text calls by number.
+    pub embedded: Vec<(Value, Type)>,
+    /// The variables of quantifiers that a goal is to introduce, each with the number of bindings outside it.
+    pub awaited: Vec<(Rc<str>, usize)>,
+    /// Directly under a quantifier, where only those can be introduced.
+    pub is_quantified: bool,
 }
 
 /// What control can reach from here. A closure and a deferred block each start afresh.
@@ -96,9 +116,57 @@ impl Checker {
     }
 
     pub(super) fn definition(&self, name: &str) -> Option<Definition> {
-        self.namespaces()
-            .find_map(|namespace| namespace.definitions.get(name))
+        self.namespaces_for(name)
+            .find_map(|namespace| namespace.definitions.get(bare_name(name)))
             .map(|(found, _)| found.clone())
+    }
+
+    /// The namespaces to look a name up in. In the text of a construction, a name says where it is from.
+    pub(super) fn namespaces_for(&self, name: &str) -> impl Iterator<Item = &Namespace> {
+        let outermost = if name.ends_with(OF_LIBRARY) {
+            1
+        } else if name.ends_with(OF_PROGRAM) {
+            2
+        } else {
+            3
+        };
+        let all = usize::from(self.body.owner.is_some()) + usize::from(!self.body.in_library) + 1;
+        self.namespaces().skip(all.saturating_sub(outermost))
+    }
+
+    pub(super) fn home_of(&self, name: &str) -> Option<&Namespace> {
+        self.namespaces_for(name).find(|it| {
+            it.definitions.contains_key(bare_name(name)) || it.variants.contains_key(bare_name(name))
+        })
+    }
+
+    pub(super) fn is_from_library(&self, name: &str) -> bool {
+        self.home_of(name).is_none_or(|home| std::ptr::eq(home, &self.library))
+    }
+
+    /// The trivialization of a name.
+    pub(super) fn entity_value(&self, name: &str) -> Value {
+        let home = self.home_of(name).filter(|_| !self.is_from_library(name));
+        let scope =
+            match home.map(|home| (std::ptr::eq(home, &self.user), home.definitions.get(bare_name(name)))) {
+                None => Scope::Library,
+                Some((false, _)) => Scope::Agent,
+                Some((_, Some((Definition::Functions(_) | Definition::Const(_), span))))
+                    if !self.ontologies.iter().any(|it| it.contains(*span)) =>
+                {
+                    Scope::Program
+                }
+                Some(_) => Scope::Ontology,
+            };
+        Value::entity(bare_name(name), scope)
+    }
+
+    /// The locals that a name can reach, innermost first.
+    pub(super) fn visible_locals(&self) -> impl Iterator<Item = LocalId> {
+        let bindings = self.body.bindings.iter().enumerate().rev();
+        bindings
+            .filter(|(at, binding)| self.binding(&self.program.locals[binding.local].name) == Some(*at))
+            .map(|(_, binding)| binding.local)
     }
 
     pub(super) fn shape_named(&self, name: &Name) -> Option<ShapeId> {

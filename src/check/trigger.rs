@@ -68,10 +68,14 @@ impl Checker {
                 let Some((performative, content_type)) = self.handled_message(event, content.as_ref()) else {
                     return;
                 };
-                let parameters = vec![
-                    self.temporary(content_type.clone(), event.span),
-                    self.temporary(Type::AGENT, event.span),
-                ];
+                // What a construction constructs is for the guard to find out.
+                let arrives = if content_type.is_construction() {
+                    Type::any_construction()
+                } else {
+                    content_type.clone()
+                };
+                let parameters =
+                    vec![self.temporary(arrives, event.span), self.temporary(Type::AGENT, event.span)];
                 let guard =
                     self.guard(&parameters, [content.as_ref(), sender.as_ref()], guard, &mut prologue);
                 if let (Performative::Request, Head::Record(action)) = (performative, content_type.head()) {

@@ -19,6 +19,12 @@ impl Checker {
                 let arguments = all(arguments);
                 self.named_type(name, arguments, ty.span)
             }
+            // The parentheses of `*(T@tw)` only group.
+            TypeKind::Function(parts)
+                if matches!(parts[..], [ast::Type { kind: TypeKind::Intension(_), .. }]) =>
+            {
+                all(parts).remove(0)
+            }
             TypeKind::Function(parts) => Type::apply(Head::Function, all(parts)),
             TypeKind::Tuple(parts) => Type::apply(Head::Tuple, all(parts)),
             TypeKind::Optional(inner) => self.resolve_type(inner).optional(),
@@ -29,9 +35,14 @@ impl Checker {
                     None => self.unknown_entity(name, "type").ty,
                 }
             }
-            TypeKind::Construction(_) | TypeKind::Order(_) => {
-                self.unsupported(ty.span, "types of constructions").ty
-            }
+            TypeKind::Construction(inner) => Type::construction(0, self.resolve_type(inner)),
+            TypeKind::Order(order) => match order.kind {
+                ast::ExprKind::Int(order @ 1..=255) => Type::construction(order as u8, Type::DYNAMIC),
+                _ => {
+                    self.error(Code::BadDeclaration, order.span, "an order is from 1 to 255");
+                    Type::ERROR
+                }
+            },
         }
     }
 
@@ -77,12 +88,17 @@ impl Checker {
             self.error(Code::WrongArguments, span, message).here(format!("given {}", arguments.len()));
             return Type::ERROR;
         }
-        if arguments.is_empty() { Type::Base(head) } else { Type::apply(head, arguments) }
+        match head {
+            Head::Construction(_) => Type::any_construction(),
+            _ if arguments.is_empty() => Type::Base(head),
+            _ => Type::apply(head, arguments),
+        }
     }
 
     /// The type in `x: T`, which the grammar reads as an expression.
     pub(super) fn expr_as_type(&mut self, expr: &ast::Expr) -> Type {
         let (callee, arguments) = match &expr.kind {
+            ast::ExprKind::Type(ty) => return self.resolve_type(ty),
             ast::ExprKind::Call(callee, arguments) => (&**callee, &arguments[..]),
             ast::ExprKind::Tuple(items) if items.len() > 1 => {
                 return Type::apply(
@@ -111,10 +127,18 @@ impl Checker {
     pub(super) fn require_data(&mut self, ty: &Type, span: Span, holder: &str, stays: bool) {
         let is_barred = |part: &Type| match part.head() {
             Head::Function | Head::World => true,
-            Head::Handle | Head::Failure => !stays,
+            Head::Handle | Head::Failure | Head::Dynamic => !stays,
             _ => false,
         };
-        if let Some(part) = ty.find(&is_barred) {
+        // A construction is data, whatever it constructs.
+        fn find<'t>(ty: &'t Type, test: &impl Fn(&Type) -> bool) -> Option<&'t Type> {
+            if test(ty) {
+                Some(ty)
+            } else {
+                ty.arguments().iter().filter(|_| !ty.is_construction()).find_map(|part| find(part, test))
+            }
+        }
+        if let Some(part) = find(ty, &is_barred) {
             let what = if part.head() == Head::Function {
                 "a function".into()
             } else {
@@ -141,6 +165,9 @@ impl Checker {
     pub(super) fn conform(&mut self, expr: Expr, expected: &Type, origin: Origin) -> Expr {
         if self.fits(&expr.ty, expected) {
             return expr;
+        }
+        if expr.ty.head() == Head::Dynamic {
+            return self.checked_cast(expr, expected);
         }
         let span = tail(&expr).span;
         self.mismatch(span, &expr.ty, expected, origin);
@@ -209,6 +236,10 @@ impl Checker {
 
     /// Reports a value whose type is needed here and is not known yet.
     pub(super) fn cannot_infer(&mut self, expr: &Expr) -> Expr {
+        // A construction with free variables may leave its types to the place where it is executed.
+        if self.body.is_quoted {
+            return Expr::error(expr.span);
+        }
         self.error(Code::UnknownType, expr.span, "the type of this must be known here")
             .help("write the type where the variable is introduced, as in `\\x: Int => …` or `let xs: List(Int) = []`");
         self.fits(&expr.ty, &Type::ERROR);
@@ -231,11 +262,6 @@ impl Checker {
             }
         }
         Expr::error(expr.span)
-    }
-
-    pub(super) fn unsupported(&mut self, span: Span, what: &str) -> Expr {
-        self.error(Code::Misplaced, span, format!("this version does not support {what}"));
-        Expr::error(span)
     }
 }
 

@@ -24,9 +24,21 @@ impl<'p> Compiler<'p> {
     pub(super) fn agents(&mut self) {
         let source = self.source;
         let standing = standing_code(source);
-        self.watched = standing.iter().flat_map(|&(_, code)| source.reads(code)).collect();
+        self.session.watched = standing.iter().flat_map(|&(_, code)| source.reads(code)).collect();
+        let relations = || {
+            source
+                .schema
+                .shapes
+                .values()
+                .iter()
+                .filter(|shape| shape.is_relation())
+                .filter_map(|shape| shape.table)
+        };
+        self.session
+            .derived
+            .extend(relations().filter(|_| source.has_constructions).map(|table| (table, false)));
         for rule in &source.rules {
-            *self.derived.entry(rule.table).or_default() |= rule.owner.is_none();
+            *self.session.derived.entry(rule.table).or_default() |= rule.owner.is_none();
         }
         let mut constraints: Vec<_> = source.constraints.iter().collect();
         constraints.sort();
@@ -43,7 +55,9 @@ impl<'p> Compiler<'p> {
             self.out.waits.push(wait.table);
             watches.entry(wait.owner).or_default().push(self.watch(&wait.condition, Sink::Wait).0);
         }
-        let mut offered = Vec::new();
+        // A history must see every change, and so must an interest.
+        let mut offered: Vec<TableId> =
+            relations().filter(|&table| source.schema.tables[table].history.is_some()).collect();
         for interest in source.interests.values() {
             self.out.interests.push(interest.filter.clone());
             let Some(table) = source.schema.shapes[interest.filter.shape].table else { continue };
@@ -157,18 +171,11 @@ impl<'p> Compiler<'p> {
         }
     }
 
-    fn rule(&mut self, rule: &'p ir::Rule) -> RulePlan {
+    pub(super) fn rule(&mut self, rule: &'p ir::Rule) -> RulePlan {
         let source = self.source;
         let mut lowering = Lowering::new(self, Context::default(), &rule.condition, true);
         let head = lowering.results(&rule.head);
-        RulePlan::new(
-            &source.schema,
-            rule.span,
-            rule.table,
-            lowering.finish(),
-            head,
-            source.dependencies(rule),
-        )
+        RulePlan::new(&source.schema, rule, lowering.finish(), head, source.dependencies(rule))
     }
 
     /// The watch, and the columns of its matches that hold keyed facts.
@@ -246,6 +253,10 @@ fn reads_beyond_its_fact(source: &ir::Program, interest: &Condition) -> bool {
 fn mirrors_read(source: &ir::Program, standing: Vec<(Option<KindId>, Node)>) -> ByOwner<TableId> {
     let all: HashSet<TableId> =
         source.schema.shapes.values().iter().filter_map(|shape| shape.mirror).collect();
+    // A construction can read any mirror.
+    if source.has_constructions {
+        return [(None, all.into_iter().collect())].into_iter().collect();
+    }
     let bodies = source
         .functions
         .values()

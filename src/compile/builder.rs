@@ -157,7 +157,7 @@ impl<'c, 'p> Builder<'c, 'p> {
             }
         };
         retarget(&|mark| self.marks[mark as usize], &mut self.code, &mut self.catches);
-        if self.compiler.options.optimise {
+        if self.compiler.session.options.optimise {
             liveness::move_last_uses(&mut self.code, &self.sites, &self.catches);
         }
         let (entry, first_catch) = (program.code.len() as u32, program.catches.len() as u32);
@@ -293,7 +293,7 @@ impl<'c, 'p> Builder<'c, 'p> {
     }
 
     pub fn optimises(&self) -> bool {
-        self.compiler.options.optimise
+        self.compiler.session.options.optimise
     }
 
     pub fn constant(&mut self, value: Value) -> ConstantIndex {

@@ -150,8 +150,7 @@ impl<'p> Builder<'_, 'p> {
             .collect();
         let code = self.compiler.reserve("closure", closure.span, reprs, self.repr(&closure.ty.argument(0)));
         if *detached {
-            self.compiler.out.functions[code].reads =
-                Some(self.compiler.source.reads(Node::Expr(body)).into_iter().collect());
+            self.compiler.out.functions[code].reads = self.compiler.source.needs(Node::Expr(body));
         }
         Builder::build(self.compiler, code, self.context.clone(), |builder| {
             let itself = Read(builder.new_value());

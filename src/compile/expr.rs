@@ -458,7 +458,7 @@ impl<'p> Builder<'_, 'p> {
 
     fn var(&mut self, var: VarId, repr: Repr, dest: Dest) {
         let declared = &self.compiler.source.vars[var];
-        match declared.table.filter(|table| self.compiler.watched.contains(table)) {
+        match declared.table.filter(|table| self.compiler.session.watched.contains(table)) {
             Some(table) => self.operate(Operation::ReadVar(table), &[], repr, dest),
             None if repr == Repr::Boxed || matches!(dest, Dest::Value(_)) => {
                 self.produce_value(dest, |_, to| Instruction::GetVar { to, var: declared.index })
@@ -471,7 +471,7 @@ impl<'p> Builder<'_, 'p> {
 
     fn set_var(&mut self, id: VarId, value: &'p Expr) {
         let declared = &self.compiler.source.vars[id];
-        if let Some(table) = declared.table.filter(|table| self.compiler.watched.contains(table)) {
+        if let Some(table) = declared.table.filter(|table| self.compiler.session.watched.contains(table)) {
             return self.operate(
                 Operation::WriteVar(table),
                 std::slice::from_ref(value),

@@ -7,7 +7,7 @@ use crate::bytecode::Instruction;
 use crate::bytecode::operand::*;
 use crate::ir::{Catches, Collection, Condition, Expr, ExprKind, Goal, Node};
 use crate::library::{Effects, Operation};
-use crate::types::{Head, LocalId};
+use crate::types::LocalId;
 
 type Then<'t, 'c, 'p> = &'t mut dyn FnMut(&mut Builder<'c, 'p>);
 
@@ -209,12 +209,4 @@ fn needs_matcher(condition: &Condition) -> bool {
         Goal::Not(inner) | Goal::Exists(inner) => needs_matcher(inner),
         _ => false,
     })
-}
-
-/// Whether calling this could run code that is only known at run time.
-pub fn calls_unknown_code(program: &crate::ir::Program, condition: &Condition) -> bool {
-    let holds_function =
-        |local: &LocalId| program.locals[*local].ty.find(&|part| part.head() == Head::Function).is_some();
-    Node::Condition(condition).free_locals().iter().any(holds_function)
-        || Node::Condition(condition).any(|node| matches!(node, Node::Expr(Expr { kind: ExprKind::Const(_), ty, .. }) if ty.head() == Head::Function))
 }

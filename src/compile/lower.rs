@@ -7,7 +7,6 @@ use foldhash::{HashMap, HashSet};
 
 use super::Compiler;
 use super::builder::{Builder, Context, Dest};
-use super::loops::calls_unknown_code;
 use crate::bytecode::Instruction;
 use crate::ir::{self, Argument, Collection, Comparison, Condition, Expr, ExprKind, Node, Use};
 use crate::library::{Effects, Native};
@@ -71,8 +70,7 @@ impl<'c, 'p> Lowering<'c, 'p> {
         outputs: Option<&[LocalId]>,
     ) -> (QueryId, Vec<Input<'p>>) {
         let source = compiler.source;
-        let reads = (!calls_unknown_code(source, condition))
-            .then(|| source.reads(Node::Condition(condition)).into_iter().collect());
+        let reads = source.needs(Node::Condition(condition));
         let mut lowering = Lowering::new(compiler, context, condition, false);
         let projection = match outputs {
             Some([]) => lowering.projection(vec![Term::Constant(Value::Unit)]),
@@ -216,7 +214,7 @@ impl<'c, 'p> Lowering<'c, 'p> {
             });
         }
         // Stored facts go by age and derived ones by value. Some relations are derived only in some agents.
-        let derived = self.compiler.derived.get(&atom.table).copied();
+        let derived = self.compiler.session.derived.get(&atom.table).copied();
         let age = (is_top && derived != Some(true) && !new.is_empty()).then(|| self.fresh());
         self.order.extend(age.into_iter().chain(new.iter().copied().filter(|_| is_top && derived.is_some())));
         if let (true, Some(Argument::New(local))) =

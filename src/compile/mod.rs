@@ -19,6 +19,7 @@ use foldhash::HashMap;
 
 use crate::bytecode::{self, Instruction, Site};
 use crate::ir;
+use crate::plan::RulePlan;
 use crate::source::{Code, Diagnostic, Sources, Span};
 use crate::types::{CodeId, FunctionId, Repr, TableId};
 use builder::{Builder, Context, Dest};
@@ -34,53 +35,94 @@ pub struct Options {
     pub optimise: bool,
 }
 
-struct Compiler<'p> {
-    source: &'p ir::Program,
+/// What the compiler remembers of a program, so that it can add to it while it runs.
+pub struct Session {
     options: Options,
-    out: bytecode::Program,
     instances: HashMap<(FunctionId, Rc<[Repr]>), CodeId>,
-    uncompiled: Vec<(FunctionId, Rc<[Repr]>, CodeId)>,
     /// The tables of the vars that standing conditions read. Those vars live in the store.
     watched: HashSet<TableId>,
-    /// The relations that some agent has rules for, and whether every agent has.
+    /// The relations that some agent has or may learn rules for, and whether every agent has.
     derived: HashMap<TableId, bool>,
+}
+
+struct Compiler<'p> {
+    source: &'p ir::Program,
+    session: &'p mut Session,
+    out: &'p mut bytecode::Program,
+    uncompiled: Vec<(FunctionId, Rc<[Repr]>, CodeId)>,
     too_large: Option<Diagnostic>,
 }
 
-/// The program must be free of errors. Fails only if it is too large for the VM.
+/// A compilation fails only if something is too large for the VM.
+type Compiled<T> = Result<T, Box<Diagnostic>>;
+
+/// The program must be free of errors.
 pub fn compile(
     source: &ir::Program,
     sources: &Sources,
     options: Options,
-) -> Result<bytecode::Program, Box<Diagnostic>> {
+) -> Compiled<(bytecode::Program, Session)> {
     use Repr::*;
     let halts = [Unit, Bool, Int, Real, Duration, Time, Symbol, Agent, Group, World, Boxed];
-    let out = bytecode::Program {
+    let mut out = bytecode::Program {
         schema: Rc::new(source.schema.clone()),
         sources: sources.clone(),
         code: halts.map(|result| Instruction::Halt { result }).into(),
         sites: vec![Site { span: Span::default(), function: CodeId(0), catch: None }; halts.len()],
         doing: source.doing,
+        has_constructions: source.has_constructions,
         ..bytecode::Program::default()
     };
-    let (instances, uncompiled, watched, derived) = Default::default();
-    let mut compiler =
-        Compiler { source, options, out, instances, uncompiled, watched, derived, too_large: None };
-    compiler.agents();
-    while let Some((function, reprs, code)) = compiler.uncompiled.pop() {
-        let ir::Function { name, span, parameters, .. } = &source.functions[function];
-        if compiler.instances.len() > source.functions.values().len() + MAX_COPIES {
-            let message =
-                format!("`{name}` and other generic functions are used at too many combinations of types");
-            return Err(Diagnostic::new(Code::TooLarge, *span, message).into());
-        }
-        let body = source.functions[function].body().expect("the checker has checked all that is called");
-        Builder::build(&mut compiler, code, Context { reprs, site: None }, |builder| {
-            builder.parameters(parameters);
-            builder.expr(body, Dest::Return);
-        });
+    let (instances, watched, derived) = Default::default();
+    let mut session = Session { options, instances, watched, derived };
+    session.add(source, &mut out, Compiler::agents)?;
+    Ok((out, session))
+}
+
+impl Session {
+    pub fn add_function(
+        &mut self,
+        source: &ir::Program,
+        out: &mut bytecode::Program,
+        function: FunctionId,
+    ) -> Compiled<CodeId> {
+        self.add(source, out, |compiler| compiler.code(function))
     }
-    compiler.too_large.map_or(Ok(compiler.out), |diagnostic| Err(diagnostic.into()))
+
+    pub fn add_rule(
+        &mut self,
+        source: &ir::Program,
+        out: &mut bytecode::Program,
+        rule: &ir::Rule,
+    ) -> Compiled<Rc<RulePlan>> {
+        self.add(source, out, |compiler| compiler.rule(rule).into())
+    }
+
+    /// Compiles something, and then all that it calls.
+    fn add<'p, T>(
+        &'p mut self,
+        source: &'p ir::Program,
+        out: &'p mut bytecode::Program,
+        root: impl FnOnce(&mut Compiler<'p>) -> T,
+    ) -> Compiled<T> {
+        let mut compiler = Compiler { source, session: self, out, uncompiled: Vec::new(), too_large: None };
+        let compiled = root(&mut compiler);
+        while let Some((function, reprs, code)) = compiler.uncompiled.pop() {
+            let ir::Function { name, span, .. } = &source.functions[function];
+            if compiler.session.instances.len() > source.functions.values().len() + MAX_COPIES {
+                let message = format!(
+                    "`{name}` and other generic functions are used at too many combinations of types"
+                );
+                return Err(Diagnostic::new(Code::TooLarge, *span, message).into());
+            }
+            let body = source.functions[function].body().expect("the checker has checked all that is called");
+            Builder::build(&mut compiler, code, Context { reprs, site: None }, |builder| {
+                builder.parameters(&source.functions[function].parameters);
+                builder.expr(body, Dest::Return);
+            });
+        }
+        compiler.too_large.map_or(Ok(compiled), |diagnostic| Err(diagnostic.into()))
+    }
 }
 
 impl Compiler<'_> {
@@ -93,13 +135,12 @@ impl Compiler<'_> {
     fn reading_code(&mut self, function: FunctionId) -> CodeId {
         let code = self.code(function);
         let body = self.source.functions[function].body();
-        self.out.functions[code].reads =
-            body.map(|body| self.source.reads(ir::Node::Expr(body)).into_iter().collect());
+        self.out.functions[code].reads = body.and_then(|body| self.source.needs(ir::Node::Expr(body)));
         code
     }
 
     fn instance(&mut self, function: FunctionId, reprs: Rc<[Repr]>) -> CodeId {
-        if let Some(&code) = self.instances.get(&(function, reprs.clone())) {
+        if let Some(&code) = self.session.instances.get(&(function, reprs.clone())) {
             return code;
         }
         let ir::Function { name, span, parameters, result, .. } = &self.source.functions[function];
@@ -110,7 +151,7 @@ impl Compiler<'_> {
             parameters.iter().map(|&local| repr(&self.source.locals[local].ty)).collect(),
             repr(result),
         );
-        self.instances.insert((function, reprs.clone()), code);
+        self.session.instances.insert((function, reprs.clone()), code);
         self.uncompiled.push((function, reprs, code));
         code
     }

@@ -2,7 +2,9 @@
 
 mod hosts;
 mod load;
+mod toolchain;
 
+use std::cell::RefCell;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -23,7 +25,10 @@ const STACK: usize = 512 << 20;
 
 /// A program that has been checked. It may have errors.
 pub struct Checked {
-    checker: Checker,
+    /// Shared with the compiled program, which calls on it for code that it makes at run time.
+    checker: Rc<RefCell<Checker>>,
+    sources: Sources,
+    diagnostics: Vec<Diagnostic>,
 }
 
 fn with_stack<T>(work: impl FnOnce() -> T) -> T {
@@ -41,7 +46,7 @@ pub fn check_text(path: &Path, text: String) -> Checked {
         let mut checker = library_checker();
         let statements = load::load(path, text, &mut checker);
         checker.add_program(&statements);
-        Checked { checker }
+        Checked::of(checker)
     })
 }
 
@@ -49,7 +54,7 @@ pub fn check_text(path: &Path, text: String) -> Checked {
 pub fn check_library() -> Checked {
     let mut checker = library_checker();
     checker.check_whole_library();
-    Checked { checker }
+    Checked::of(checker)
 }
 
 fn library_checker() -> Checker {
@@ -63,13 +68,21 @@ fn library_checker() -> Checker {
 }
 
 impl Checked {
+    fn of(mut checker: Checker) -> Checked {
+        Checked {
+            sources: checker.sources.clone(),
+            diagnostics: std::mem::take(&mut checker.diagnostics),
+            checker: Rc::new(checker.into()),
+        }
+    }
+
     pub fn sources(&self) -> &Sources {
-        &self.checker.sources
+        &self.sources
     }
 
     /// In source order.
     pub fn diagnostics(&self) -> &[Diagnostic] {
-        &self.checker.diagnostics
+        &self.diagnostics
     }
 
     pub fn reports(&self) -> impl Iterator<Item = Report> {
@@ -84,7 +97,7 @@ impl Checked {
 
     /// How many declarations of each sort the program has, the library's aside.
     pub fn census(&self) -> Vec<(&'static str, usize)> {
-        let program = &self.checker.program;
+        let program = &self.checker.borrow().program;
         let is_own = |span| !self.sources().file(span).library;
         let own = || program.schema.shapes.values().iter().filter(|shape| is_own(shape.span));
         let shapes = |test: fn(&ShapeKind) -> bool| own().filter(|shape| test(&shape.kind)).count();
@@ -104,8 +117,13 @@ impl Checked {
         if self.has_errors() {
             return None;
         }
-        let compiled = with_stack(|| compile::compile(&self.checker.program, self.sources(), options));
-        compiled.map_err(|diagnostic| self.checker.diagnostics.push(*diagnostic)).ok().map(Rc::new)
+        let compiled =
+            with_stack(|| compile::compile(&self.checker.borrow().program, self.sources(), options));
+        let (mut program, session) =
+            compiled.map_err(|diagnostic| self.diagnostics.push(*diagnostic)).ok()?;
+        program.toolchain =
+            Some(Rc::new(RefCell::new(toolchain::Toolchain::new(self.checker.clone(), session))));
+        Some(program.into())
     }
 }
 

@@ -157,7 +157,7 @@ impl Program {
             }
             ExprKind::SelfAgent => Use::Effect(Effects::READS, "depends on the agent", None),
             ExprKind::SetVar(..) => Use::Effect(Effects::WRITES, "changes a var", None),
-            ExprKind::Call { function, .. } => Use::Call(*function),
+            ExprKind::Call { function, .. } | ExprKind::Const(function) => Use::Call(*function),
             ExprKind::Operation(operation, _) => {
                 let (effects, words) = operation.effects();
                 Use::Effect(effects, words, None)
@@ -201,6 +201,15 @@ impl Program {
     /// Every table that this code can read, through any number of calls.
     pub fn reads(&self, code: Node) -> BTreeSet<TableId> {
         self.reads_of(self.uses(code))
+    }
+
+    /// The tables to bring up to date before this code runs, or `None` if it could read any.
+    pub fn needs(&self, code: Node) -> Option<Vec<TableId>> {
+        let holds_function = |local: &LocalId| {
+            self.locals[*local].ty.find(&|part| part.head() == crate::types::Head::Function).is_some()
+        };
+        let is_open = self.may(code, Effects::EXECUTES) || code.free_locals().iter().any(holds_function);
+        (!is_open).then(|| self.reads(code).into_iter().collect())
     }
 
     pub fn reads_of(&self, mut pending: Vec<(Span, Use)>) -> BTreeSet<TableId> {

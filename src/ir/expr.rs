@@ -343,6 +343,14 @@ impl Expr {
         around(self.into()).typed(ty, span)
     }
 
+    /// A cast of a constant is that constant under the new type.
+    pub fn folded(self) -> Expr {
+        match self.kind {
+            ExprKind::Cast(inner) if inner.as_constant().is_some() => Expr { kind: inner.kind, ..self },
+            _ => self,
+        }
+    }
+
     pub fn as_constant(&self) -> Option<&Value> {
         if let ExprKind::Constant(value) = &self.kind { Some(value) } else { None }
     }

@@ -29,6 +29,9 @@ pub struct Program {
     pub triggers: IdVec<TriggerId, Trigger>,
     pub interests: IdVec<InterestId, Interest>,
     pub waits: IdVec<WaitId, Wait>,
+    pub executions: IdVec<ExecutionId, Execution>,
+    /// Whether any value can be a construction or a rule.
+    pub has_constructions: bool,
     pub rules: Vec<Rule>,
     /// For a concept with constraints, the function that fails on a record that breaks them.
     pub constraints: HashMap<ShapeId, FunctionId>,
@@ -132,7 +135,16 @@ pub struct Rule {
     pub owner: Option<KindId>,
     pub table: TableId,
     pub head: Vec<Expr>,
+    /// The rule as a value, if a construction can hold all its parts.
+    pub clause: Option<crate::value::Value>,
     pub condition: Condition,
+}
+
+#[derive(Clone, Debug)]
+pub struct Execution {
+    /// The variables that a free variable of the construction can mean.
+    pub visible: Vec<LocalId>,
+    pub expected: Type,
 }
 
 /// One `interested in`. The values that it compares with come when it runs.

@@ -6,16 +6,14 @@ use super::MAX_ITEMS;
 use crate::value::{Entries, FailureKind, Fault, List, Map, Outcome, Value};
 
 fn check_size(items: usize) -> Result<(), Fault> {
-    if items > MAX_ITEMS {
-        return Err(FailureKind::Limit.because(format!("a list cannot have more than {MAX_ITEMS} items")));
-    }
-    Ok(())
+    super::check_size(items, MAX_ITEMS, "a list", "items")
 }
 
 fn length(collection: &Value) -> usize {
     match collection {
         Value::List(list) => list.len(),
         Value::Set(entries) | Value::Map(entries) => entries.0.len(),
+        Value::Record(record) => record.slots.len(),
         other => other.as_text().chars().count(),
     }
 }

@@ -2,10 +2,12 @@
 //! operations that only the runtime can perform.
 
 mod collections;
+mod constructions;
 mod numbers;
 mod operation;
 mod text;
 
+pub use constructions::check_construction_size;
 pub use numbers::finite;
 pub use operation::{Effects, Operation, Performative};
 pub use text::check_text_size;
@@ -18,12 +20,34 @@ pub const SOURCES: &[(&str, &str)] = &[
     ("stdlib/numbers.agent", include_str!("../../stdlib/numbers.agent")),
     ("stdlib/text.agent", include_str!("../../stdlib/text.agent")),
     ("stdlib/collections.agent", include_str!("../../stdlib/collections.agent")),
+    ("stdlib/constructions.agent", include_str!("../../stdlib/constructions.agent")),
 ];
 
 /// The most items in one list.
 pub const MAX_ITEMS: usize = 100_000_000;
 /// The most bytes in one text.
 pub const MAX_TEXT: usize = 1 << 30;
+
+thread_local! {
+    static SIZE_LIMIT: std::cell::Cell<usize> = const { std::cell::Cell::new(usize::MAX) };
+}
+
+/// Lowers the limits on lists and texts for a while. Fuel pays for memory only after it is taken.
+pub fn with_size_limit<T>(limit: usize, work: impl FnOnce() -> T) -> T {
+    let outer = SIZE_LIMIT.replace(limit);
+    let result = work();
+    SIZE_LIMIT.set(outer);
+    result
+}
+
+/// `what` is "a list" or "a text", and `units` what its size counts.
+fn check_size(size: usize, limit: usize, what: &str, units: &str) -> Result<(), crate::value::Fault> {
+    let limit = limit.min(SIZE_LIMIT.get());
+    if size > limit {
+        return Err(FailureKind::Limit.because(format!("{what} cannot have more than {limit} {units}")));
+    }
+    Ok(())
+}
 
 /// A native may take its arguments apart, but only once it can no longer fail: the first may be an
 /// agent's `var`, which gets it back on a failure.
@@ -57,6 +81,10 @@ natives! {
         Count count, Item item, Contains contains, Put put, Remove remove, Append append, Concat concat,
         Cons cons, Head head, Tail tail, Slice slice, Reverse reverse, Sort sort, SortByKeys sort_by_keys,
         Range range, Items items, ToSet to_set, ToMap to_map, Add add, RemoveAt remove_at,
+    }
+    constructions {
+        Substitute substitute, Trivialize trivialize, Compose compose, Parts parts, BodyOf body_of,
+        ParametersOf parameters_of, FreeVariables free_variables, SortOf sort_of, Only only,
     }
     numbers {
         IntToReal int_to_real, RealToInt real_to_int, Floor floor, Ceiling ceiling, Round round, Sqrt sqrt,

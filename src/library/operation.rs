@@ -2,7 +2,7 @@
 
 use std::ops::BitOr;
 
-use crate::types::{InterestId, KindId, ShapeId, TableId, TriggerId, WaitId};
+use crate::types::{ExecutionId, InterestId, KindId, ShapeId, TableId, TriggerId, WaitId};
 
 /// FIPA's communicative acts, as far as handlers take them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,11 +78,30 @@ pub enum Operation {
     ReadVar(TableId),
     /// value
     WriteVar(TableId),
-    /// time: fails unless the store can answer for that time
-    RequirePresent(TableId),
+    /// holder, time -> whether that is in the past; fails if that world cannot answer for the time
+    IsPast(TableId),
+    /// Like `BeginAtomic`, for changes that will be undone.
+    BeginSuppose,
+    /// the cells of a fact, which is asserted if true and else retracted
+    Suppose(TableId, bool),
     BeginAtomic,
     KeepAtomic,
     UndoAtomic,
+
+    /// construction, then the variables that it may see -> what it constructs
+    Execute(ExecutionId),
+    /// construction -> whether it constructs the site's type
+    Constructs(ExecutionId),
+    /// a function that `Execute` gave, then its arguments -> its result
+    Apply,
+    /// construction -> text
+    ToTil,
+    /// rule
+    Learn,
+    /// relation -> rules
+    Clauses,
+    /// construction -> the relations that it names
+    Mentions,
 
     /// receiver, content -> the answer, if it has one
     Send(Performative),
@@ -138,7 +157,7 @@ pub enum Operation {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Effects(u8);
+pub struct Effects(u16);
 
 impl Effects {
     pub const PURE: Effects = Effects(0);
@@ -154,6 +173,10 @@ impl Effects {
     /// Starts or stops something. `atomic` cannot undo these.
     pub const CONTROLS: Effects = Effects(32);
     pub const WAITS: Effects = Effects(64);
+    /// Reads what cannot be told before the run.
+    pub const EXECUTES: Effects = Effects(128);
+    /// Changes facts for a while, and changes them back.
+    pub const SUPPOSES: Effects = Effects(256);
 
     pub fn meets(self, other: Effects) -> bool {
         self.0 & other.0 != 0
@@ -179,6 +202,9 @@ impl Operation {
             "random" => Operation::Random,
             "random_int" => Operation::RandomInt,
             "new_group" => Operation::NewGroup,
+            "to_til" => Operation::ToTil,
+            "clauses" => Operation::Clauses,
+            "mentions" => Operation::Mentions,
             _ => return None,
         })
     }
@@ -191,6 +217,10 @@ impl Operation {
             Now | StepTime => (Effects::VARIES, "reads the clock"),
             Random | RandomInt => (Effects::VARIES, "draws a random number"),
             Current(_) => (Effects::READS, "reads facts"),
+            Execute(_) | Apply => (Effects::READS | Effects::EXECUTES, "executes a construction"),
+            Clauses => (Effects::READS | Effects::EXECUTES, "lists rules"),
+            Learn => (Effects::CONTROLS, "learns a rule"),
+            BeginSuppose | Suppose(..) => (Effects::SUPPOSES, "supposes"),
             ReadVar(_) => (Effects::READS_VARS, "reads a var"),
             Assert(_) | AssertFor(_) | Retract(_) | Replace(_) => (Effects::WRITES, "changes facts"),
             WriteVar(_) => (Effects::WRITES, "changes a var"),
@@ -206,9 +236,9 @@ impl Operation {
             EnterTask(_) => (Effects::WRITES, "changes what the agent is doing"),
             Sleep | Yield | WaitUntil(_) | Await => (Effects::WAITS, "waits"),
             BeginWithin => (Effects::WAITS, "sets a time limit"),
-            Args | PlaceOf | ReportBug | RequirePresent(_) | KeepAtomic | UndoAtomic | Name(_) | KeyOf
-            | LeaveTask(_) | Schedule(_) | MarkStarted | StopStarted | EndWithin | BeginCleanup
-            | EndCleanup | CleanupFailed => (Effects::PURE, ""),
+            Args | PlaceOf | ReportBug | IsPast(_) | Constructs(_) | ToTil | Mentions | KeepAtomic
+            | UndoAtomic | Name(_) | KeyOf | LeaveTask(_) | Schedule(_) | MarkStarted | StopStarted
+            | EndWithin | BeginCleanup | EndCleanup | CleanupFailed => (Effects::PURE, ""),
         }
     }
 }

@@ -6,10 +6,7 @@ use super::MAX_TEXT;
 use crate::value::{FailureKind, Fault, Outcome, Text, Value};
 
 pub fn check_text_size(bytes: usize) -> Result<(), Fault> {
-    if bytes > MAX_TEXT {
-        return Err(FailureKind::Limit.because(format!("a text cannot have more than {MAX_TEXT} bytes")));
-    }
-    Ok(())
+    super::check_size(bytes, MAX_TEXT, "a text", "bytes")
 }
 
 fn texts<'a>(parts: impl Iterator<Item = &'a str>) -> Outcome {

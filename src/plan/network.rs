@@ -7,9 +7,10 @@ use foldhash::HashMap;
 use super::formula::{Formula, Goal, Term, Variable};
 use super::order::Planner;
 use super::{Projection, Standing, Step};
-use crate::ir::{Comparison, Dependency, stratify};
+use crate::ir::{Comparison, Dependency, Rule, stratify};
 use crate::source::Span;
 use crate::types::{Schema, TableId, TriggerId};
+use crate::value::Value;
 
 #[derive(Debug)]
 pub struct RulePlan {
@@ -21,6 +22,9 @@ pub struct RulePlan {
     pub rederive: Vec<Step>,
     pub given: Vec<Variable>,
     pub dependencies: Vec<Dependency>,
+    /// The rule as a value, and the same with its variables numbered.
+    pub clause: Option<Value>,
+    pub canonical: Option<Value>,
 }
 
 /// Relations that are derived together.
@@ -52,6 +56,8 @@ pub enum Sink {
 
 #[derive(Clone, Debug, Default)]
 pub struct Network {
+    /// In the order they were declared or learnt.
+    pub rules: Vec<Rc<RulePlan>>,
     /// Each stratum reads only itself and those before it.
     pub strata: Vec<Stratum>,
     pub stratum_of: HashMap<TableId, usize>,
@@ -61,13 +67,14 @@ pub struct Network {
     pub watchers: HashMap<TableId, Vec<usize>>,
     /// Derived tables that are kept up to date from the start. Others wait until they are read.
     pub eager: Vec<TableId>,
+    /// The tables that would be kept so if they had rules.
+    wanted: indexmap::IndexSet<TableId>,
 }
 
 impl RulePlan {
     pub fn new(
         schema: &Schema,
-        span: Span,
-        table: TableId,
+        rule: &Rule,
         mut formula: Formula,
         head: Vec<Term>,
         dependencies: Vec<Dependency>,
@@ -82,9 +89,12 @@ impl RulePlan {
             .zip(&head)
             .map(|(&cell, term)| Goal::Compare(Comparison::Equal, Term::Variable(cell), term.clone()));
         formula.goals.extend(equalities);
+        let (clause, canonical) = (rule.clause.clone(), rule.clause.as_ref().map(Value::canonical));
         RulePlan {
-            span,
-            table,
+            span: rule.span,
+            table: rule.table,
+            clause,
+            canonical,
             head,
             standing,
             rederive: Planner::new(schema, &formula).plan(&given),
@@ -113,7 +123,7 @@ impl Network {
         let heads: Vec<TableId> = rules.iter().map(|rule| rule.table).collect();
         let dependencies: Vec<Dependency> =
             rules.iter().flat_map(|rule| &rule.dependencies).copied().collect();
-        let mut network = Network::default();
+        let mut network = Network { rules: rules.to_vec(), ..Network::default() };
         for (index, tables) in stratify(&heads, &dependencies)?.into_iter().enumerate() {
             network.stratum_of.extend(tables.iter().map(|&table| (table, index)));
             network.strata.push(Stratum { tables, rules: Vec::new(), is_recursive: false });
@@ -143,9 +153,28 @@ impl Network {
     }
 
     pub fn keep_up_to_date(&mut self, table: TableId) {
-        if self.stratum_of.contains_key(&table) && !self.eager.contains(&table) {
+        if self.wanted.insert(table) && self.stratum_of.contains_key(&table) {
             self.eager.push(table);
         }
+    }
+
+    pub fn rules_for(&self, table: TableId) -> impl Iterator<Item = &Rc<RulePlan>> {
+        self.stratum_of
+            .get(&table)
+            .into_iter()
+            .flat_map(|&stratum| &self.strata[stratum].rules)
+            .filter(move |rule| rule.table == table)
+    }
+
+    /// The same watches over other rules.
+    pub fn with_rules(&self, rules: &[Rc<RulePlan>]) -> Result<Network, Vec<Dependency>> {
+        let mut network = Network {
+            watches: self.watches.clone(),
+            watchers: self.watchers.clone(),
+            ..Network::of_rules(rules)?
+        };
+        self.wanted.iter().for_each(|&table| network.keep_up_to_date(table));
+        Ok(network)
     }
 
     /// Whether something can become true in an agent that has asserted nothing.

@@ -66,6 +66,8 @@ pub struct Extras {
     pub expiries: HashMap<(TableId, Slots), TimerKey>,
     /// How many of its recipes are doing each task.
     pub doing: HashMap<ShapeId, u32>,
+    /// The rows of its histories that have ended, by when they can be forgotten.
+    pub past: std::collections::BinaryHeap<Reverse<(Instant, TableId, Slots)>>,
     pub group: Option<u64>,
 }
 

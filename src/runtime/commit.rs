@@ -43,6 +43,11 @@ impl Runtime<'_> {
         let (step, is_stopping) = (self.next_serial(), self.agent().life == Life::Stopping);
         let (store, mut reader) = self.world();
         store.close_step(&mut reader);
+        if self.record_history() {
+            let (store, mut reader) = self.world();
+            store.close_step(&mut reader);
+        }
+        let (store, _) = self.world();
         let network = store.network.clone();
         let mut stirred_facts: Vec<(TableId, Matches)> = Vec::new();
         for watch in store.stirred_watches().into_iter().map(|position| &network.watches[position]) {

@@ -44,6 +44,8 @@ pub struct Limits {
     /// The calls and loop rounds of one evaluation that cannot be interrupted: a filter, a guard, a
     /// query, or an agent's declarations.
     pub evaluation_fuel: i64,
+    /// The budget of one construction: calls, loop rounds, facts looked at, and items of collections made.
+    pub construction_fuel: i64,
     pub call_depth: usize,
     /// How deep conditions may call functions that ask conditions.
     pub query_depth: usize,
@@ -60,6 +62,7 @@ impl Default for Limits {
         Limits {
             fuel: 20_000,
             evaluation_fuel: 200_000_000,
+            construction_fuel: 10_000_000,
             call_depth: 2_000_000,
             query_depth: 200,
             crowded_mailbox: 4096,

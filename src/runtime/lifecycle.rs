@@ -3,7 +3,6 @@
 use super::Runtime;
 use super::agent::{Agent, Item, Life};
 use super::instance::{InstanceId, Origin, Running};
-use super::machine::out_of_fuel;
 use super::step::Pause;
 use crate::types::{AgentId, Id, KindId};
 use crate::value::{AgentName, FailureKind, Fault, Slots, Value};
@@ -90,7 +89,7 @@ impl Runtime<'_> {
         let outer = self.machine.vm.enter(&self.machine.program, init, std::iter::empty());
         let outcome = match self.drive() {
             Pause::Ended(outcome) => outcome.map(drop),
-            _ => Err(self.machine.vm.abandon(&self.machine.program, out_of_fuel(&self.machine.options))),
+            _ => Err(self.machine.vm.abandon(&self.machine.program, self.machine.out_of_fuel())),
         };
         self.machine.vm.restore(outer);
         self.machine.vm.fuel = fuel;

@@ -30,6 +30,8 @@ pub struct Machine<'h> {
     pub step_time: Option<Instant>,
     pub groups: u64,
     depth: usize,
+    /// Whether a construction is running, on its budget.
+    pub is_executing: bool,
     /// How many facts the matcher has looked at.
     pub work: u64,
     pub errors: u64,
@@ -65,6 +67,7 @@ impl<'h> Machine<'h> {
             step_time: None,
             groups: 0,
             depth: 0,
+            is_executing: false,
             work: 0,
             errors: 0,
             reported,
@@ -110,7 +113,11 @@ impl<'h> Machine<'h> {
     ) -> Outcome {
         Ok(match operation {
             Operation::Args => Value::list(self.host.arguments().iter().map(Value::text)),
-            Operation::Now => Value::Time(self.host.now() as u64),
+            Operation::Now => {
+                let now = self.host.now();
+                self.step_time.get_or_insert(now);
+                Value::Time(now as u64)
+            }
             Operation::StepTime => Value::Time(*self.step_time.get_or_insert_with(|| self.host.now()) as u64),
             Operation::Random => Value::real((self.host.random() >> 11) as f64 / (1u64 << 53) as f64),
             Operation::RandomInt => match u64::try_from(arguments[0].as_int()) {
@@ -134,11 +141,16 @@ impl<'h> Machine<'h> {
             Operation::ReadVar(table) => store
                 .and_then(|store| store.current(table, &[], view))
                 .map_or(Value::None, |cells| cells[0].clone()),
-            Operation::RequirePresent(table)
-                if arguments[0].as_int() < self.step_time.unwrap_or_else(|| self.host.now()) =>
-            {
-                return Err(FailureKind::Missing
-                    .because(format!("`{}` keeps no history", self.program.schema.tables[table].name)));
+            Operation::IsPast(table) => {
+                return self.is_past(table, agent, arguments[0].as_agent(), arguments[1].as_int());
+            }
+            Operation::Mentions => super::learning::mentions(&self.program.schema, &arguments[0]),
+            Operation::ToTil => {
+                let mut text = String::new();
+                self.names()
+                    .write_construction(&mut text, &arguments[0], crate::value::Notation::Til)
+                    .unwrap_or_default();
+                Value::text(text)
             }
             Operation::PlaceOf | Operation::ReportBug => match (&arguments[0], operation) {
                 (Value::Failure(failure), Operation::PlaceOf) => {
@@ -150,7 +162,6 @@ impl<'h> Machine<'h> {
                 }
                 _ => Value::Unit,
             },
-            Operation::RequirePresent(_) => Value::Unit,
             Operation::CleanupFailed => arguments[1].take(),
             // Only a closure that came from outside a condition can print in it.
             _ => {
@@ -179,8 +190,8 @@ impl Reader<'_, '_> {
             return Err(fault);
         }
         // Evaluations within this one share its fuel.
-        let outer_fuel =
-            (machine.depth == 0).then(|| std::mem::replace(&mut machine.vm.fuel, limits.evaluation_fuel));
+        let outer_fuel = (machine.depth == 0 && !machine.is_executing)
+            .then(|| std::mem::replace(&mut machine.vm.fuel, limits.evaluation_fuel));
         machine.depth += 1;
         let outer = machine.vm.enter(&machine.program, code, arguments);
         let outcome = self.drive(store, view);
@@ -197,15 +208,12 @@ impl Reader<'_, '_> {
                 Exit::Returned(value) => return Ok(value),
                 Exit::Failed(fault) => return Err(fault),
                 Exit::OutOfFuel => {
-                    return Err(self
-                        .machine
-                        .vm
-                        .abandon(&self.machine.program, out_of_fuel(&self.machine.options)));
+                    return Err(self.machine.vm.abandon(&self.machine.program, self.machine.out_of_fuel()));
                 }
                 Exit::Request => match *self.machine.vm.request(&self.machine.program) {
                     Instruction::Operate { operation, to, arguments } => {
                         let mut arguments = self.machine.vm.take(arguments);
-                        (to, self.machine.observe(operation, &mut arguments, self.agent, store, view))
+                        (to, self.observe(operation, &mut arguments, store, view))
                     }
                     Instruction::Query { all, query, to, inputs } => {
                         let mut inputs = self.machine.vm.take(inputs);
@@ -230,17 +238,25 @@ impl Reader<'_, '_> {
         let program = self.machine.program.clone();
         let (query, empty) = (&program.queries[query], std::cell::OnceCell::new());
         let store = store.unwrap_or_else(|| empty.get_or_init(|| self.machine.new_store(KindId::MAIN)));
-        if !all {
-            return Ok(Value::bool(store.holds(query, inputs, view, self)));
+        let answer = if all {
+            store.answer(query, inputs, view, self).map(Value::list)
+        } else {
+            Some(Value::bool(store.holds(query, inputs, view, self)))
+        };
+        if self.machine.is_executing && self.machine.vm.fuel < 0 {
+            return Err(self.machine.out_of_fuel());
         }
-        let matches = store.answer(query, inputs, view, self);
-        matches
-            .map(Value::list)
-            .ok_or_else(|| FailureKind::Limit.because("this condition has too many matches to hold"))
+        answer.ok_or_else(|| FailureKind::Limit.because("this condition has too many matches to hold"))
     }
 }
 
 impl Machine<'_> {
+    pub fn out_of_fuel(&self) -> Fault {
+        let limits = &self.options.limits;
+        let fuel = if self.is_executing { limits.construction_fuel } else { limits.evaluation_fuel };
+        FailureKind::Limit.because(format!("this did not end within {fuel} calls and loop rounds"))
+    }
+
     pub fn new_store(&self, kind: KindId) -> Store {
         Store::new(
             self.program.agents[kind].network.clone(),
@@ -248,11 +264,6 @@ impl Machine<'_> {
             self.options.limits.derivation,
         )
     }
-}
-
-pub fn out_of_fuel(options: &Options) -> Fault {
-    FailureKind::Limit
-        .because(format!("this did not end within {} calls and loop rounds", options.limits.evaluation_fuel))
 }
 
 impl Evaluator for Reader<'_, '_> {
@@ -274,9 +285,10 @@ impl Evaluator for Reader<'_, '_> {
         self.machine.report_runaway(self.agent, runaway);
     }
 
-    fn count_work(&mut self, facts: u64) {
+    fn count_work(&mut self, facts: u64) -> bool {
         self.machine.work += facts;
         self.machine.vm.fuel -= facts as i64 / 4;
+        !self.machine.is_executing || self.machine.vm.fuel >= 0
     }
 }
 

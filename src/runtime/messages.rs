@@ -108,7 +108,7 @@ impl Runtime<'_> {
                 self.reply(message.sender, ticket, Err(fault));
             }
             Route::Event if message.performative != Performative::NotUnderstood => {
-                self.report_unhandled(receiver, &message, "stopped before it could handle")
+                self.report_unhandled(receiver, &message, "stopped before it could handle", None)
             }
             _ => {}
         }
@@ -147,6 +147,9 @@ impl Runtime<'_> {
     #[inline(always)]
     pub(super) fn receive(&mut self, mut message: Message) {
         let life = self.agent().life;
+        if self.machine.program.has_constructions && self.agent().is_alive() && self.refuses(&message) {
+            return;
+        }
         if let (Route::Mirror, Life::Starting | Life::Running) = (message.route, life) {
             self.update_mirror(&message);
             message.route = Route::Mirrored;
@@ -221,7 +224,6 @@ impl Runtime<'_> {
 
     #[inline(never)]
     fn take_unhandled(&mut self, message: Message) {
-        let agent = self.running.agent;
         match (message.performative, message.route) {
             (_, Route::Mirror | Route::Mirrored) | (Performative::NotUnderstood, _) => {}
             (Performative::Query, Route::Question(ticket)) => {
@@ -230,32 +232,32 @@ impl Runtime<'_> {
                 self.commit();
                 self.reply(message.sender, ticket, answer);
             }
-            (_, route) => {
-                self.report_unhandled(agent, &message, "has no handler that takes");
-                if let Route::Question(ticket) = route {
-                    let names = self.machine.names();
-                    let reason = format!(
-                        "{} did not understand {}",
-                        names.agent(agent),
-                        names.brief(&message.content)
-                    );
-                    return self.reply(
-                        message.sender,
-                        ticket,
-                        Err(FailureKind::NotUnderstood.because(reason)),
-                    );
-                }
-                let sender = message.sender;
-                self.deliver(
-                    sender,
-                    Item::Message(Message {
-                        performative: Performative::NotUnderstood,
-                        sender: agent,
-                        ..message
-                    }),
-                );
-            }
+            _ => self.not_understood(message, None),
         }
+    }
+
+    pub(super) fn not_understood(&mut self, message: Message, reason: Option<&str>) {
+        let (agent, route) = (self.running.agent, message.route);
+        if message.performative == Performative::NotUnderstood {
+            return;
+        }
+        self.report_unhandled(
+            agent,
+            &message,
+            if reason.is_some() { "cannot take" } else { "has no handler that takes" },
+            reason,
+        );
+        if let Route::Question(ticket) = route {
+            let names = self.machine.names();
+            let reason =
+                format!("{} did not understand {}", names.agent(agent), names.brief(&message.content));
+            return self.reply(message.sender, ticket, Err(FailureKind::NotUnderstood.because(reason)));
+        }
+        let sender = message.sender;
+        self.deliver(
+            sender,
+            Item::Message(Message { performative: Performative::NotUnderstood, sender: agent, ..message }),
+        );
     }
 
     /// Tells the asker how its request's handler ended.

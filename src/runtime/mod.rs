@@ -7,12 +7,15 @@
 mod agenda;
 mod agent;
 mod commit;
+mod execution;
 mod facts;
 mod firing;
+mod history;
 mod host;
 mod instance;
 mod interests;
 mod intervals;
+mod learning;
 mod lifecycle;
 mod machine;
 mod messages;

@@ -175,7 +175,13 @@ impl Runtime<'_> {
         diagnostic
     }
 
-    pub(super) fn report_unhandled(&mut self, receiver: AgentId, message: &Message, verdict: &str) {
+    pub(super) fn report_unhandled(
+        &mut self,
+        receiver: AgentId,
+        message: &Message,
+        verdict: &str,
+        reason: Option<&str>,
+    ) {
         let (names, program) = (self.machine.names(), &self.machine.program);
         let text = format!(
             "{} {verdict} `{}` from {}",
@@ -210,6 +216,7 @@ impl Runtime<'_> {
                 },
             );
         }
+        diagnostic.notes.extend(reason.map(String::from));
         self.machine.report(diagnostic);
     }
 

@@ -122,7 +122,19 @@ impl Runtime<'_> {
             Retract(table) => self.retract(table, arguments),
             Current(table) => return self.current(table, arguments).map(Next::Continue),
             Replace(table) => self.replace(table, arguments),
-            BeginAtomic => self.begin_atomic(),
+            BeginAtomic | BeginSuppose => self.begin_atomic(),
+            Suppose(table, true) => self.world().0.assert(table, arguments),
+            Suppose(table, false) => _ = self.world().0.retract(table, arguments),
+            Learn => self.learn(&arguments[0])?,
+            Execute(_) | Apply | Constructs(_) | Clauses => {
+                let (store, mut reader) = self.world();
+                if matches!(operation, Execute(_) | Apply) {
+                    store
+                        .prepare(None, &mut reader)
+                        .map_err(|runaway| reader.machine.runaway_fault(&runaway))?;
+                }
+                return reader.observe(operation, arguments, Some(store), View::Now).map(Next::Continue);
+            }
             KeepAtomic | UndoAtomic => self.end_atomic(operation == KeepAtomic),
             Publish => self.publish(arguments[0].take())?,
             Interest(site) => self.subscribe(site, arguments),

@@ -65,10 +65,10 @@ impl File {
     }
 }
 
-/// Every file of a program.
+/// Every file of a program. All clones share one list, which grows when a run compiles more code.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
-    files: Vec<Arc<File>>,
+    files: Arc<boxcar::Vec<Arc<File>>>,
 }
 
 impl Sources {
@@ -83,11 +83,17 @@ impl Sources {
 
     /// How much of the offset space is taken.
     pub fn size(&self) -> u32 {
-        self.files.last().map_or(0, |last| last.base + last.text.len() as u32 + 1)
+        let last = self.files.count().checked_sub(1).map(|last| &self.files[last]);
+        last.map_or(0, |last| last.base + last.text.len() as u32 + 1)
     }
 
     pub fn file(&self, span: Span) -> &Arc<File> {
-        &self.files[self.files.partition_point(|file| file.base <= span.start) - 1]
+        let (mut low, mut high) = (0, self.files.count());
+        while high - low > 1 {
+            let middle = low.midpoint(high);
+            if self.files[middle].base <= span.start { low = middle } else { high = middle }
+        }
+        &self.files[low]
     }
 
     pub fn text(&self, span: Span) -> &str {

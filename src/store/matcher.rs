@@ -99,6 +99,21 @@ impl<'a> Matcher<'a> {
         then(self)
     }
 
+    /// Settles up now and then, so that a search on a budget can be cut short.
+    #[inline(always)]
+    fn pay(&mut self) -> Flow {
+        if self.work < 1 << 16
+            || self.evaluator.count_work(self.work) && {
+                self.work = 0;
+                true
+            }
+        {
+            Continue(())
+        } else {
+            Break(())
+        }
+    }
+
     pub fn finds(&mut self, steps: &[Step]) -> bool {
         let bugs = self.bugs;
         let found = self.run(steps, &mut |_| Break(())).is_break();
@@ -111,6 +126,7 @@ impl<'a> Matcher<'a> {
     #[inline]
     fn scan(&mut self, access: &Access, rest: &[Step], then: Then<'_, 'a>) -> Flow {
         let Some(table) = self.store.table(access.table) else { return Continue(()) };
+        self.pay()?;
         let mut hasher = Hasher::default();
         access.known[..access.hashed].iter().for_each(|(_, term)| hasher.add(self.value(term)));
         let visit = |row| match table.is_in(row, self.view) && self.admit(access, table, row) {
@@ -188,6 +204,7 @@ impl<'a> Matcher<'a> {
         rest: &[Step],
         then: Then<'_, 'a>,
     ) -> Flow {
+        self.pay()?;
         let items = self.value(items).items();
         let mut seen = foldhash::HashSet::default();
         for (value, index) in items.iter().zip(0..) {

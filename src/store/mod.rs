@@ -44,8 +44,8 @@ pub trait Evaluator {
     ) -> Outcome;
     fn report_bug(&mut self, fault: Fault);
     fn report_runaway(&mut self, runaway: &Runaway);
-    /// Takes note that the matcher has looked at this many facts.
-    fn count_work(&mut self, facts: u64);
+    /// Takes note that the matcher has looked at this many facts. False if it must give up.
+    fn count_work(&mut self, facts: u64) -> bool;
 }
 
 /// How to take back one change.

@@ -7,10 +7,12 @@
 
 use std::collections::VecDeque;
 use std::ops::ControlFlow::{Break, Continue};
+use std::rc::Rc;
 
 use super::matcher::Matcher;
 use super::watch::Change;
 use super::{Evaluator, Row, Store, Table, View};
+use crate::ir::Dependency;
 use crate::plan::{RulePlan, Stratum};
 use crate::source::Span;
 use crate::types::{Id, TableId};
@@ -111,6 +113,49 @@ impl Store {
                 }
             });
         }
+        Ok(())
+    }
+
+    /// Gives the store other rules. What they derive changes as part of the current step. If they have
+    /// a cycle through a negation, nothing changes.
+    pub fn set_rules(
+        &mut self,
+        rules: Vec<Rc<RulePlan>>,
+        evaluator: &mut dyn Evaluator,
+    ) -> Result<(), Vec<Dependency>> {
+        let network = Rc::new(self.network.with_rules(&rules)?);
+        self.settle(evaluator);
+        let old = std::mem::replace(&mut self.network, network.clone());
+        let states = std::mem::replace(&mut self.strata.states, vec![State::Asleep; network.strata.len()]);
+        let state_of = |table: &TableId| {
+            old.stratum_of.get(table).and_then(|&stratum| states.get(stratum)).cloned().unwrap_or_default()
+        };
+        let only_in = |these: &[Rc<RulePlan>], those: &[Rc<RulePlan>]| {
+            let others: foldhash::HashSet<_> = those.iter().map(Rc::as_ptr).collect();
+            these
+                .iter()
+                .filter(|rule| !others.contains(&Rc::as_ptr(rule)))
+                .map(|rule| rule.table)
+                .collect::<Vec<_>>()
+        };
+        // A stratum that has gained a rule keeps its facts and is computed again on top of them.
+        let mut again = only_in(&rules, &old.rules);
+        for table in
+            only_in(&old.rules, &rules).iter().flat_map(|table| &old.strata[old.stratum_of[table]].tables)
+        {
+            self.drop_derived(*table);
+            again.push(*table);
+        }
+        for &table in &again {
+            self.edit(table).is_derived = network.stratum_of.contains_key(&table);
+        }
+        for (state, stratum) in self.strata.states.iter_mut().zip(&network.strata) {
+            if !stratum.tables.iter().any(|table| again.contains(table)) {
+                *state = state_of(&stratum.tables[0]);
+            }
+        }
+        again.into_iter().for_each(|table| self.awaken(table));
+        self.settle(evaluator);
         Ok(())
     }
 
@@ -251,7 +296,7 @@ impl Store {
             }
             if depth > self.strata.limits.depth && pass.view == View::Now {
                 let table = pass.frontier[0].0;
-                let recurses = |rule: &&std::rc::Rc<RulePlan>| {
+                let recurses = |rule: &&Rc<RulePlan>| {
                     rule.table == table
                         && rule.standing.reads.iter().any(|read| stratum.tables.contains(read))
                 };

@@ -99,7 +99,7 @@ pub enum Declaration {
     Ontology(Name, Block),
     Enum { name: Name, parameters: Vec<Name>, variants: Vec<(Name, Vec<Slot>)> },
     Concept(Concept),
-    Relation { name: Name, slots: Vec<Slot>, history: Option<Expr> },
+    Relation { name: Name, slots: Vec<Slot>, value: Option<Type>, history: Option<Expr> },
     Individuals(Vec<Name>),
     Rule(Rule),
     Const { name: Name, ty: Option<Type>, value: Expr },
@@ -294,6 +294,8 @@ pub enum ExprKind {
     },
     /// `$x` inside a trivialization.
     Splice(Box<Expr>),
+    /// `*T` after the `:` of a pattern.
+    Type(Box<Type>),
     /// `'(rule …)`.
     QuotedRule(Rc<Rule>),
     /// `intension@world,time`.
@@ -386,6 +388,17 @@ impl Operator {
     }
 }
 
+impl Block {
+    /// The expression that this is, if it is nothing more.
+    pub fn only_expr(&self) -> Option<&Expr> {
+        if let [Statement { kind: StatementKind::Expr(only), .. }] = &self.statements[..] {
+            Some(only)
+        } else {
+            None
+        }
+    }
+}
+
 impl Expr {
     pub fn binary(operator: Operator, left: Expr, right: Expr) -> Expr {
         let span = left.span.to(right.span);
@@ -424,6 +437,30 @@ impl Expr {
         match &self.kind {
             ExprKind::Variable(name) => Some(name),
             _ => None,
+        }
+    }
+
+    /// Whether this is a name or a literal, whose trivialization is the thing itself and no construction.
+    pub fn is_self_constructing(&self) -> bool {
+        use ExprKind::*;
+        matches!(self.kind, Entity(_) | Int(_) | Real(_) | Duration(_) | Text(_) | SelfAgent)
+    }
+
+    /// Whether this can only be a condition: `(a, b)`, `(x: Concept)` or `(x: Concept from A)`.
+    pub fn is_conjunction(&self) -> bool {
+        let is_binder = |item: &Expr| {
+            matches!(
+                if let ExprKind::From(fact, _) = &item.kind { &fact.kind } else { &item.kind },
+                ExprKind::Labelled(..)
+            )
+        };
+        matches!(&self.kind, ExprKind::Tuple(items) if items.len() > 1 || items.iter().any(is_binder))
+    }
+
+    pub fn is_closure(&self) -> bool {
+        match &self.kind {
+            ExprKind::Tuple(items) if items.len() == 1 => items[0].is_closure(),
+            kind => matches!(kind, ExprKind::Closure { .. }),
         }
     }
 

@@ -106,7 +106,7 @@ impl Layout<'_> {
         self.last(0).is_some_and(|last| {
             last.ends_operand()
                 || matches!(last, Return | Break | Continue | Exit)
-                || self.last(1) == Some(Tick)
+                || self.last(1) == Some(Tick) && last.closer().is_none()
         })
     }
 
@@ -133,6 +133,7 @@ impl Layout<'_> {
             Some(Wait) => Some(Until),
             Some(Upper) if self.last(1) == Some(Recipe) => trigger(word),
             Some(last) if last.ends_operand() => return self.infix(ahead).unwrap_or((Lower, 1)),
+            Some(OpenParen) if word == "rule" && operand_follows(ahead) => Some(Rule),
             _ if word == "key" && next == Some(Lower) && ahead.get(2).is_some_and(|it| it.token == Colon) => {
                 Some(Key)
             }

@@ -45,6 +45,8 @@ ids! {
     InterestId,
     /// A `wait until` statement.
     WaitId,
+    /// A `^2`, or a test for what a construction constructs.
+    ExecutionId,
     QueryId,
     AgentId,
 }
@@ -56,6 +58,16 @@ impl KindId {
 
 impl ShapeId {
     pub const TUPLE: ShapeId = ShapeId(0);
+    /// The shapes of constructions, rules and types. `value::Form` gives their slots.
+    pub const VARIABLE: ShapeId = ShapeId(1);
+    pub const ENTITY: ShapeId = ShapeId(2);
+    pub const TRIVIALIZATION: ShapeId = ShapeId(3);
+    pub const COMPOSITION: ShapeId = ShapeId(4);
+    pub const CLOSURE: ShapeId = ShapeId(5);
+    pub const EXECUTION: ShapeId = ShapeId(6);
+    pub const PLAIN: ShapeId = ShapeId(7);
+    pub const RULE: ShapeId = ShapeId(8);
+    pub const TYPE: ShapeId = ShapeId(9);
 }
 
 /// A vector indexed by one type of id.

@@ -8,7 +8,10 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 pub use ids::*;
-pub use schema::{Enum, Kind, Role, Schema, Shape, ShapeKind, Slot, Table};
+pub use schema::{Enum, History, Kind, Role, Schema, Shape, ShapeKind, Slot, Table};
+
+/// The time that stands for "whenever this is asked", and for "until further notice".
+pub const WHENEVER: i64 = i64::MAX;
 
 /// The outermost part of a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,6 +45,13 @@ pub enum Head {
     /// Its arguments are the result, then the parameters.
     Function,
     Handle,
+    /// Its argument is what it constructs. The order is 0 where it is not known.
+    Construction(u8),
+    Rule,
+    /// The name of a relation.
+    Relation,
+    /// Any value, boxed. Using it as anything else is a checked cast.
+    Dynamic,
     /// A type variable of the generic declaration that is being checked.
     Parameter(u16),
     /// The type of what never gives a value.
@@ -98,6 +108,10 @@ pub const BUILT_IN: &[(&str, Head, usize)] = &[
     ("Map", Head::Map, 2),
     ("Tuple", Head::Tuple, 0),
     ("Handle", Head::Handle, 1),
+    ("Rule", Head::Rule, 0),
+    ("Relation", Head::Relation, 0),
+    ("Dynamic", Head::Dynamic, 0),
+    ("Construction", Head::Construction(0), 0),
 ];
 
 impl Type {
@@ -114,6 +128,8 @@ impl Type {
     pub const GROUP: Type = Type::Base(Head::Group);
     pub const FAILURE: Type = Type::Base(Head::Failure);
     pub const AGENT: Type = Type::Base(Head::Agent);
+    pub const RULE: Type = Type::Base(Head::Rule);
+    pub const DYNAMIC: Type = Type::Base(Head::Dynamic);
     pub const NEVER: Type = Type::Base(Head::Never);
     pub const ERROR: Type = Type::Base(Head::Error);
 
@@ -131,6 +147,29 @@ impl Type {
 
     pub fn list(item: Type) -> Type {
         Type::apply(Head::List, [item])
+    }
+
+    pub fn construction(order: u8, constructed: Type) -> Type {
+        Type::apply(Head::Construction(order), [constructed])
+    }
+
+    pub fn any_construction() -> Type {
+        Type::construction(0, Type::DYNAMIC)
+    }
+
+    pub fn is_construction(&self) -> bool {
+        matches!(self.head(), Head::Construction(_))
+    }
+
+    /// TIL's order of a type: 1, unless it involves constructions. Those of order n have a type of order n + 1.
+    pub fn order(&self) -> u8 {
+        let inner = self.arguments().iter().map(Type::order).max().unwrap_or(1);
+        if let Head::Construction(order) = self.head() { inner.max(order).saturating_add(1) } else { inner }
+    }
+
+    /// Whether the type is known in full, and means the same outside its function.
+    pub fn is_settled(&self) -> bool {
+        self.find(&|part| matches!(part.head(), Head::Unknown | Head::Parameter(_) | Head::Error)).is_none()
     }
 
     /// `T??` is `T?`: there is one `None`.

@@ -27,11 +27,16 @@ pub struct Shape {
     pub table: Option<TableId>,
     /// The table of what other agents have told it.
     pub mirror: Option<TableId>,
+    /// For a relation: whether its last slot is a value that the others, its key, determine.
+    pub has_value: bool,
 }
 
 #[derive(Clone, Debug)]
 pub enum ShapeKind {
     Tuple,
+    Construction,
+    Rule,
+    Type,
     Concept,
     Action { answer: Type },
     Relation,
@@ -86,16 +91,39 @@ pub struct Table {
     pub width: usize,
     /// One bit for each column that tells facts apart.
     pub key: u64,
+    pub history: Option<History>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct History {
+    /// Its rows are a fact's cells, since when it held, and until when.
+    pub table: TableId,
+    /// How far back it reaches, in microseconds.
+    pub span: i64,
 }
 
 impl Table {
     /// The most slots that a relation has, and the furthest slot that a key reaches.
     pub const MAX_WIDTH: usize = 60;
+
+    /// A table that the compiler makes for its own ends.
+    pub fn hidden(name: Rc<str>, width: usize, key: u64) -> Table {
+        Table { name, shape: None, holds_records: false, width, key, history: None }
+    }
 }
 
 impl Shape {
     pub fn new(name: Rc<str>, span: Span, kind: ShapeKind) -> Shape {
-        Shape { name, span, kind, parent: None, slots: Vec::new(), table: None, mirror: None }
+        Shape {
+            name,
+            span,
+            kind,
+            parent: None,
+            slots: Vec::new(),
+            table: None,
+            mirror: None,
+            has_value: false,
+        }
     }
 
     pub fn slot(&self, name: &str) -> Option<usize> {
@@ -104,6 +132,11 @@ impl Shape {
 
     pub fn keys(&self) -> impl Iterator<Item = usize> {
         self.slots.iter().enumerate().filter(|(_, slot)| slot.key).map(|(index, _)| index)
+    }
+
+    /// How many arguments a relation is applied to.
+    pub fn arity(&self) -> usize {
+        self.slots.len() - usize::from(self.has_value)
     }
 
     pub fn is_relation(&self) -> bool {
@@ -122,6 +155,14 @@ impl Default for Schema {
     fn default() -> Schema {
         let mut shapes = IdVec::default();
         shapes.push(Shape::new("".into(), Span::default(), ShapeKind::Tuple));
+        let constructions =
+            ["Variable", "Entity", "Trivialization", "Composition", "Closure", "Execution", "Plain"]
+                .map(|name| (name, ShapeKind::Construction));
+        for (name, kind) in
+            constructions.into_iter().chain([("Rule", ShapeKind::Rule), ("Type", ShapeKind::Type)])
+        {
+            shapes.push(Shape::new(name.into(), Span::default(), kind));
+        }
         let (enums, kinds, roles, tables) = Default::default();
         Schema { shapes, enums, kinds, roles, tables }
     }
@@ -147,7 +188,7 @@ impl Schema {
             Head::Real => Repr::Real,
             Head::Duration => Repr::Duration,
             Head::Time => Repr::Time,
-            Head::Task => Repr::Symbol,
+            Head::Task | Head::Relation => Repr::Symbol,
             Head::Enum(id) if !self.enums[id].has_payloads => Repr::Symbol,
             Head::Agent | Head::Kind(_) | Head::Role(_) => Repr::Agent,
             Head::Group => Repr::Group,
@@ -168,6 +209,14 @@ impl Schema {
         let name: &str = match ty.head() {
             Head::Optional => return format!("{}?", self.show(&ty.required(), parameters)),
             Head::Function => return format!("({})", all(" ")),
+            Head::Construction(_) if ty.argument(0).extension().is_some() => {
+                return format!("*({})", all(""));
+            }
+            Head::Construction(_) if ty.argument(0).head() != Head::Dynamic => {
+                return format!("*{}", all(""));
+            }
+            Head::Construction(0) => return "Construction".into(),
+            Head::Construction(order) => return format!("*{order}"),
             Head::Kind(id) => &self.kinds[id].name,
             Head::Role(id) => &self.roles[id].name,
             Head::Record(id) => &self.shapes[id].name,

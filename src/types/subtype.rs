@@ -9,6 +9,7 @@ impl Schema {
     pub fn fits(&self, actual: &Type, expected: &Type) -> bool {
         match (actual.head(), expected.head()) {
             (Head::Never, _) => true,
+            (actual, Head::Dynamic) if actual != Head::Unknown => true,
             (Head::Optional, Head::Optional) => self.fits(&actual.required(), &expected.required()),
             (Head::Unknown | Head::Error, _) | (_, Head::Unknown | Head::Error) => unify(actual, expected),
             (_, Head::Optional) => self.fits(actual, &expected.required()),
@@ -29,6 +30,7 @@ impl Schema {
             (Head::Record(shape), Head::Action) => {
                 matches!(self.shapes[shape].kind, ShapeKind::Action { .. })
             }
+            (Head::Construction(order), Head::Construction(most)) => order <= most || most == 0,
             (Head::Kind(kind), Head::Role(role)) => self.kinds[kind].roles.contains(&role),
             (Head::Kind(_) | Head::Role(_) | Head::Agent, Head::Agent | Head::Indiv) => true,
             _ => actual == expected,
@@ -38,8 +40,10 @@ impl Schema {
     /// Whether some value could have both types.
     pub fn overlaps(&self, left: &Type, right: &Type) -> bool {
         let (left, right) = (left.required(), right.required());
-        matches!((left.head(), right.head()), (Head::Role(_), Head::Role(_)))
-            || self.fits(&left, &right)
+        matches!(
+            (left.head(), right.head()),
+            (Head::Role(_), Head::Role(_)) | (Head::Construction(_), Head::Construction(_))
+        ) || self.fits(&left, &right)
             || self.fits(&right, &left)
     }
 
@@ -53,6 +57,11 @@ impl Schema {
             (Head::Optional, _) | (_, Head::Optional) => {
                 Some(self.join(&left.required(), &right.required())?.optional())
             }
+            (Head::Construction(one), Head::Construction(other)) => {
+                let constructed = self.join(&left.argument(0), &right.argument(0)).unwrap_or(Type::DYNAMIC);
+                Some(Type::construction(if one.min(other) == 0 { 0 } else { one.max(other) }, constructed))
+            }
+            (_, Head::Dynamic) => Some(Type::DYNAMIC),
             _ if same_form && left_head != Head::Function && !left.arguments().is_empty() => {
                 let joined = left
                     .arguments()
@@ -92,7 +101,7 @@ fn unify(left: &Type, right: &Type) -> bool {
             left.arguments().iter().chain(right.arguments()).all(|part| unify(part, &Type::ERROR))
         }
         (left, right) => {
-            left.head() == right.head()
+            (left.head() == right.head() || left.is_construction() && right.is_construction())
                 && left.arguments().len() == right.arguments().len()
                 && left.arguments().iter().zip(right.arguments()).all(|(left, right)| unify(left, right))
         }

@@ -2,10 +2,12 @@
 //! place when there is one owner. A boxed value describes itself, so comparing, hashing and
 //! printing are each written once.
 
+mod construction;
 mod failure;
 mod hash;
 mod list;
 mod names;
+mod notation;
 mod order;
 mod print;
 
@@ -16,10 +18,12 @@ use compact_str::CompactString;
 use indexmap::IndexMap;
 use smallvec::SmallVec;
 
+pub use construction::{Form, Plain, Scope};
 pub use failure::{Failure, FailureKind, Fault, Outcome};
 pub use hash::Hasher;
 pub use list::List;
 pub use names::{AgentName, Names};
+pub use notation::{Notation, at_w_t};
 pub use print::show_duration;
 
 use crate::types::{AgentId, Repr, ShapeId};

@@ -33,41 +33,83 @@ impl Names<'_> {
     fn conforms_in_depth(&self, value: &Value, ty: &Type, generic: &[Type]) -> bool {
         let ty = &ty.substitute(generic);
         let part = |value, index| self.conforms(value, &ty.argument(index));
-        let head = match (value, ty.head()) {
-            (_, Head::Unknown | Head::Parameter(_)) | (Value::None, Head::Optional) => return true,
-            (_, Head::Optional) => return part(value, 0),
-            (Value::List(list), Head::List) => return list.iter().all(|item| part(item, 0)),
-            (Value::Set(set), Head::Set) => return set.0.keys().all(|member| part(member, 0)),
-            (Value::Map(map), Head::Map) => {
-                return map.0.iter().all(|(key, item)| part(key, 0) && part(item, 1));
+        match (value, ty.head()) {
+            (_, Head::Unknown | Head::Parameter(_) | Head::Dynamic) | (Value::None, Head::Optional) => true,
+            (_, Head::Optional) => part(value, 0),
+            (Value::List(list), Head::List) => list.iter().all(|item| part(item, 0)),
+            (Value::Set(set), Head::Set) => set.0.keys().all(|member| part(member, 0)),
+            (Value::Map(map), Head::Map) => map.0.iter().all(|(key, item)| part(key, 0) && part(item, 1)),
+            (Value::Record(_) | Value::Symbol(_), head) => self.shape_conforms(value, head, ty.arguments()),
+            (Value::None | Value::List(_) | Value::Set(_) | Value::Map(_), _) => false,
+            _ => self.schema.head_fits(self.type_of(value).head(), ty.head()),
+        }
+    }
+
+    /// The narrowest type of a value. What a construction constructs is left for its execution to check.
+    pub fn type_of(&self, value: &Value) -> Type {
+        let common = |values: &mut dyn Iterator<Item = &Value>| {
+            values.fold(Type::NEVER, |so_far, value| {
+                self.schema.join(&so_far, &super::deeper(|| self.type_of(value))).unwrap_or(Type::DYNAMIC)
+            })
+        };
+        Type::Base(match value {
+            Value::None => return Type::NEVER.optional(),
+            Value::List(list) => return Type::list(common(&mut list.iter())),
+            Value::Set(set) => return Type::apply(Head::Set, [common(&mut set.0.keys())]),
+            Value::Map(map) => {
+                return Type::apply(Head::Map, [common(&mut map.0.keys()), common(&mut map.0.values())]);
             }
-            (Value::Record(_) | Value::Symbol(_), head) => {
-                return self.shape_conforms(value, head, ty.arguments());
-            }
-            (Value::None | Value::List(_) | Value::Set(_) | Value::Map(_), _) => return false,
-            (Value::Unit, _) => Head::Unit,
-            (Value::Bool(_), _) => Head::Bool,
-            (Value::Int(_), _) => Head::Int,
-            (Value::Real(_), _) => Head::Real,
-            (Value::Duration(_), _) => Head::Duration,
-            (Value::Time(_), _) => Head::Time,
-            (Value::Agent(_), _) => {
+            Value::Record(_) | Value::Symbol(_) => return self.type_of_shaped(value),
+            Value::Unit => Head::Unit,
+            Value::Bool(_) => Head::Bool,
+            Value::Int(_) => Head::Int,
+            Value::Real(_) => Head::Real,
+            Value::Duration(_) => Head::Duration,
+            Value::Time(_) => Head::Time,
+            Value::Agent(_) => {
                 self.agents.get(value.as_agent()).map_or(Head::Agent, |name| Head::Kind(name.kind))
             }
-            (Value::Group(_), _) => Head::Group,
-            (Value::World(_), _) => Head::World,
-            (Value::Text(_), _) => Head::Text,
-            (Value::Closure(_), _) => Head::Function,
-            (Value::Handle(_), _) => Head::Handle,
-            (Value::Failure(_), _) => Head::Failure,
+            Value::Group(_) => Head::Group,
+            Value::World(_) => Head::World,
+            Value::Text(_) => Head::Text,
+            Value::Failure(_) => Head::Failure,
+            Value::Closure(_) | Value::Handle(_) => Head::Dynamic,
+        })
+    }
+
+    fn type_of_shaped(&self, value: &Value) -> Type {
+        let Some((id, shape)) = value.shape().and_then(|id| Some((id, self.schema.shapes.get(id)?))) else {
+            return Type::DYNAMIC;
         };
-        self.schema.head_fits(head, ty.head())
+        let slots =
+            || super::deeper(|| value.slots().iter().map(|slot| self.type_of(slot)).collect::<Vec<_>>());
+        Type::Base(match shape.kind {
+            ShapeKind::Tuple => return Type::apply(Head::Tuple, slots()),
+            ShapeKind::Construction => return Type::any_construction(),
+            ShapeKind::Variant(of) if self.schema.enums[of].parameters > 0 => {
+                let arguments: Vec<Type> =
+                    (0..self.schema.enums[of].parameters).map(|_| Type::unknown()).collect();
+                slots()
+                    .iter()
+                    .zip(&shape.slots)
+                    .for_each(|(actual, slot)| _ = self.schema.fits(actual, &slot.ty.substitute(&arguments)));
+                return Type::apply(
+                    Head::Enum(of),
+                    arguments.into_iter().map(|it| if it.is_settled() { it } else { Type::NEVER }),
+                );
+            }
+            ShapeKind::Variant(of) => Head::Enum(of),
+            ShapeKind::Rule => Head::Rule,
+            ShapeKind::Type => Head::Dynamic,
+            ShapeKind::Individual => Head::Indiv,
+            ShapeKind::Relation if value.is_scalar() => Head::Relation,
+            _ if value.is_scalar() => Head::Task,
+            _ => Head::Record(id),
+        })
     }
 
     fn shape_conforms(&self, value: &Value, head: Head, arguments: &[Type]) -> bool {
-        let Some((id, shape)) = value.shape().and_then(|id| Some((id, self.schema.shapes.get(id)?))) else {
-            return false;
-        };
+        let Some(shape) = value.shape().and_then(|id| self.schema.shapes.get(id)) else { return false };
         let slots = value.slots();
         match shape.kind {
             ShapeKind::Tuple => {
@@ -81,9 +123,7 @@ impl Names<'_> {
                     || typed.all(|(value, slot)| self.conforms_in_depth(value, &slot.ty, arguments));
                 head == Head::Enum(of) && (arguments.is_empty() || super::deeper(payload_fits))
             }
-            ShapeKind::Individual => head == Head::Indiv,
-            _ if value.is_scalar() => head == Head::Task,
-            _ => self.schema.head_fits(Head::Record(id), head),
+            _ => self.schema.head_fits(self.type_of_shaped(value).head(), head),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Write};
 
-use super::{Names, Text, Value, deeper};
+use super::{Form, Names, Notation, Text, Value, deeper};
 use crate::types::{AgentId, ShapeId, ShapeKind};
 
 /// The most characters of a value that a message quotes.
@@ -13,6 +13,9 @@ impl Names<'_> {
     pub fn append(&self, out: &mut Text, value: &Value) {
         match value {
             Value::Text(text) => out.push_str(text),
+            _ if Form::of(value).is_some() => {
+                self.write_construction(out, value, Notation::Plain).unwrap_or_default()
+            }
             value => self.write(out, value).unwrap_or_default(),
         }
     }
@@ -51,6 +54,14 @@ impl Names<'_> {
             Value::Group(serial) => write!(out, "Group#{serial}"),
             Value::World(_) => write!(out, "WorldOf({})", self.agent(value.as_agent())),
             Value::Text(text) => write_quoted(out, text),
+            Value::Record(_) if Form::of(value).is_some() => {
+                enclose(out, "'(", [value], ")", |out, construction| {
+                    self.write_construction(out, construction, Notation::Plain)
+                })
+            }
+            Value::Record(record) if record.shape == ShapeId::TYPE => {
+                out.write_str(&self.schema.show(&value.as_type().ok_or(fmt::Error)?, &[]))
+            }
             Value::Record(record) => {
                 let shape = &self.schema.shapes[record.shape];
                 let labelled = matches!(shape.kind, ShapeKind::Concept | ShapeKind::Action { .. });
@@ -111,6 +122,11 @@ fn enclose<T>(
 
 fn write_quoted(out: &mut dyn Write, text: &str) -> fmt::Result {
     out.write_char('"')?;
+    write_escaped(out, text)?;
+    out.write_char('"')
+}
+
+pub(super) fn write_escaped(out: &mut dyn Write, text: &str) -> fmt::Result {
     for character in text.chars() {
         match character {
             '"' | '\\' | '{' => write!(out, "\\{character}")?,
@@ -119,7 +135,7 @@ fn write_quoted(out: &mut dyn Write, text: &str) -> fmt::Result {
             _ => out.write_char(character)?,
         }
     }
-    out.write_char('"')
+    Ok(())
 }
 
 /// RFC 3339 within the years 1970 to 9999, and the distance from 1970 outside them.

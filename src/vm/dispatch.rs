@@ -86,6 +86,14 @@ impl Vm {
                     }
                 }};
             }
+            macro_rules! pay {
+                ($cost:expr) => {
+                    if $cost > 0 {
+                        fuel -= $cost as i64;
+                        spend!(next);
+                    }
+                };
+            }
             macro_rules! call {
                 ($code:expr, $scalars:expr, $values:expr, $to:expr) => {{
                     if self.frames.len() >= self.max_depth {
@@ -283,15 +291,18 @@ impl Vm {
                     }
                     Instruction::Interpolate { to, parts } => {
                         let text = attempt!(interpolate(scene.names, &mut v[parts.range()]));
+                        let cost = text.as_text().len() / 64;
                         v!(to).set(text);
+                        pay!(cost);
                     }
                     Instruction::Closure { to, code, captures } => {
                         let closure = record(ShapeId(code.0), &mut v[captures.range()]);
                         v!(to).set(Value::Closure(closure));
                     }
                     Instruction::Native { native, to, arguments } => {
-                        let result = attempt!(call_native(native, &mut v[arguments.range()]));
-                        v!(to).set(result);
+                        let (result, cost) = call_native(native, &mut v[arguments.range()]);
+                        v!(to).set(attempt!(result));
+                        pay!(cost);
                     }
 
                     Instruction::Call { code, scalars, values, to } => {
@@ -399,11 +410,30 @@ fn set_const(consts: &mut Vec<Option<Value>>, slot: usize, value: &Value) {
     consts[slot] = Some(value.clone());
 }
 
+/// The result, and its cost in fuel: the size of a collection that was made rather than changed in place.
 #[inline(never)]
-fn call_native(native: Native, arguments: &mut [Value]) -> Outcome {
+fn call_native(native: Native, arguments: &mut [Value]) -> (Outcome, usize) {
+    let extent = |value: &Value| match value {
+        Value::List(list) => (Rc::as_ptr(list).addr(), list.len()),
+        Value::Set(entries) | Value::Map(entries) => (Rc::as_ptr(entries).addr(), 2 * entries.0.len()),
+        Value::Text(text) => (Rc::as_ptr(text).addr(), text.len() / 16),
+        _ => (0, 0),
+    };
+    let (old, had) = arguments.first().map_or((0, 0), extent);
     let result = native.call(arguments);
     clear(arguments);
-    result
+    let (new, has) = result.as_ref().map_or((0, 0), extent);
+    let only_points = matches!(native, Native::Item | Native::Head | Native::Cons | Native::Tail);
+    (
+        result,
+        if only_points {
+            0
+        } else if new == old {
+            has.saturating_sub(had + 1)
+        } else {
+            has.saturating_sub(8)
+        },
+    )
 }
 
 /// Lending the var leaves its value with one owner, so the native can change it in place.

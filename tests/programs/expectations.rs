@@ -66,6 +66,7 @@ impl Expectations {
                 self.trace.push(setting["trace".len()..].trim().into());
             }
             ["limit", "evaluation_fuel", number] => limits.evaluation_fuel = number.parse().ok()?,
+            ["limit", "construction_fuel", number] => limits.construction_fuel = number.parse().ok()?,
             ["limit", "call_depth", number] => limits.call_depth = number.parse().ok()?,
             ["limit", "query_depth", number] => limits.query_depth = number.parse().ok()?,
             ["limit", "crowded_mailbox", number] => limits.crowded_mailbox = number.parse().ok()?,

@@ -1,0 +1,87 @@
+//! The checker and the compiler, as a running program calls on them.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use crate::bytecode::{self, Program};
+use crate::check::Checker;
+use crate::compile::Session;
+use crate::plan::RulePlan;
+use crate::types::{AgentId, CodeId, ExecutionId, IdVec, KindId, Type};
+use crate::value::{AgentName, Names, Value};
+
+/// The most source text that a run may add to its program.
+const MAX_SOURCE: u32 = 2 << 30;
+
+/// What decides the code of a construction: its template, the types of its values, and where it runs.
+type Key = (String, Vec<Value>, Option<ExecutionId>, KindId);
+
+pub struct Toolchain {
+    pub checker: Rc<RefCell<Checker>>,
+    pub session: Session,
+    executions: HashMap<Key, Result<CodeId, String>>,
+    rules: HashMap<(Value, KindId), Result<Rc<RulePlan>, String>>,
+}
+
+impl Toolchain {
+    pub fn new(checker: Rc<RefCell<Checker>>, session: Session) -> Toolchain {
+        Toolchain { checker, session, executions: HashMap::default(), rules: HashMap::default() }
+    }
+}
+
+fn check_room(checker: &Checker) -> Result<(), String> {
+    if checker.sources.size() > MAX_SOURCE {
+        Err("this run has compiled too many different constructions".into())
+    } else {
+        Ok(())
+    }
+}
+
+impl bytecode::Toolchain for Toolchain {
+    fn execution(
+        &mut self,
+        program: &mut Rc<Program>,
+        agents: &IdVec<AgentId, AgentName>,
+        construction: &Value,
+        site: Option<ExecutionId>,
+        kind: KindId,
+    ) -> Result<(CodeId, Vec<Value>), String> {
+        let names = Names { schema: &program.schema, agents };
+        let (text, embedded) = names.template(construction);
+        let types: Vec<Type> = embedded.iter().map(|value| names.type_of(value)).collect();
+        let key = (text, types.iter().map(Value::of_type).collect(), site, kind);
+        let code = self.executions.entry(key).or_insert_with_key(|(text, ..)| {
+            let mut checker = self.checker.borrow_mut();
+            check_room(&checker)?;
+            let function = super::with_stack(|| checker.add_execution(text, &types, site, kind))
+                .map_err(|error| error.message)?;
+            super::with_stack(|| self.session.add_function(&checker.program, Rc::make_mut(program), function))
+                .map_err(|error| error.message)
+        });
+        Ok((code.clone()?, embedded))
+    }
+
+    fn rule(
+        &mut self,
+        program: &mut Rc<Program>,
+        agents: &IdVec<AgentId, AgentName>,
+        clause: &Value,
+        kind: KindId,
+    ) -> Result<Rc<RulePlan>, String> {
+        let plan = self.rules.entry((clause.clone(), kind)).or_insert_with(|| {
+            let names = Names { schema: &program.schema, agents };
+            let (text, embedded) = names.template(clause);
+            let embedded = embedded.into_iter().map(|value| (value.clone(), names.type_of(&value))).collect();
+            let mut checker = self.checker.borrow_mut();
+            check_room(&checker)?;
+            let mut rule = super::with_stack(|| checker.add_rule(&text, embedded, kind))
+                .map_err(|error| error.message)?;
+            rule.clause = Some(clause.clone());
+            super::with_stack(|| self.session.add_rule(&checker.program, Rc::make_mut(program), &rule))
+                .map_err(|error| error.message)
+        });
+        plan.clone()
+    }
+}
