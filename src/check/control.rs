@@ -63,18 +63,25 @@ impl Checker {
         };
         let tests = groups.into_iter().map(|mut goals| match goals.pop() {
             Some(Goal::Test(test)) if goals.is_empty() => test,
-            Some(Goal::Not(inner)) if goals.is_empty() => self.demanded(inner).exists(span).negated(),
-            Some(Goal::Exists(inner)) if goals.is_empty() => self.demanded(inner).exists(span),
-            last => self
-                .demanded(Condition { goals: goals.into_iter().chain(last).collect(), variables: Vec::new() })
-                .exists(span),
+            Some(Goal::Not(inner)) if goals.is_empty() => self.asked(inner, span).negated(),
+            Some(Goal::Exists(inner)) if goals.is_empty() => self.asked(inner, span),
+            last => self.asked(
+                Condition { goals: goals.into_iter().chain(last).collect(), variables: Vec::new() },
+                span,
+            ),
         });
         Expr::branch(tests.reduce(Expr::and).unwrap_or(Expr::error(span)), then, otherwise, ty)
     }
 
-    fn demanded(&mut self, condition: Condition) -> Condition {
+    fn asked(&mut self, mut condition: Condition, span: Span) -> Expr {
+        let mut steps = Vec::new();
+        if let [Goal::Atom(atom)] = &mut condition.goals[..]
+            && atom.new_locals().all(|local| &*self.program.locals[local].name == "_")
+        {
+            self.evaluate_first(&mut atom.arguments, &mut steps);
+        }
         self.demand(super::effects::Context::Condition, Node::Condition(&condition));
-        condition
+        condition.exists(span).after(steps)
     }
 
     pub(super) fn matching(

@@ -46,14 +46,20 @@ impl Checker {
                 &Slot { name: "sender".into(), ty: Type::AGENT, key: false, span: sender.span },
             )
         });
-        match self.fact_pattern(fact, sender) {
-            Some(condition) => condition.exists(span),
+        let mut steps = Vec::new();
+        match self.fact_pattern(fact, sender, &mut steps) {
+            Some(condition) => condition.exists(span).after(steps),
             None => self.unsuitable(&Expr::unit(fact.span), "a relation before `from`"),
         }
     }
 
     /// The condition whose first goal is an atom for the facts that look like this.
-    pub(super) fn fact_pattern(&mut self, fact: &ast::Expr, sender: Option<Argument>) -> Option<Condition> {
+    pub(super) fn fact_pattern(
+        &mut self,
+        fact: &ast::Expr,
+        sender: Option<Argument>,
+        steps: &mut Vec<Expr>,
+    ) -> Option<Condition> {
         let relation = self.relation_fact(fact);
         let shape = relation.as_ref().map(|fact| fact.shape).or(self.concept_pattern(fact))?;
         let written = if let ast::ExprKind::Call(_, arguments) = &fact.kind { &arguments[..] } else { &[] };
@@ -61,6 +67,7 @@ impl Checker {
         let written = self.arrange_patterns(shape, written, fact.span);
         let mut arguments: Vec<Argument> =
             written.into_iter().zip(&slots).map(|(written, slot)| self.given(written, slot)).collect();
+        self.evaluate_first(&mut arguments, steps);
         let mut tests = Vec::new();
         if relation.is_none() {
             let record = self.temporary(Type::record(shape), fact.span);
@@ -81,6 +88,18 @@ impl Checker {
         };
         self.demand(Context::Condition, Node::Condition(&condition));
         Some(condition)
+    }
+
+    /// Takes the arguments that can fail out of a fact that is no part of a condition. Their failure is
+    /// then the expression's, rather than no match.
+    pub(super) fn evaluate_first(&mut self, arguments: &mut [Argument], steps: &mut Vec<Expr>) {
+        for argument in arguments {
+            if let Argument::Given(value) = argument
+                && self.program.can_fail(value)
+            {
+                *value = self.hold(std::mem::replace(value, Expr::unit(value.span)), steps);
+            }
+        }
     }
 
     fn given(&mut self, written: Option<&ast::Expr>, slot: &Slot) -> Argument {
@@ -158,13 +177,14 @@ impl Checker {
         let any = ast::Expr { kind: ast::ExprKind::Variable(Name { text: "_".into(), span }), span };
         let completed = self.valuation(fact).or_else(|| self.with_value(fact, &any));
         let fact = completed.as_ref().unwrap_or(fact);
-        let Some(mut condition) = self.fact_pattern(fact, None) else {
+        let Some(mut condition) = self.fact_pattern(fact, None, &mut steps) else {
             let Some((table, cells)) = self.fact_cells(fact, &mut steps) else { return Expr::error(span) };
             return Expr::perform(Operation::Retract(table), cells, span).after(steps);
         };
         let Goal::Atom(atom) = &mut condition.goals[0] else { return Expr::error(span) };
         if condition.variables.is_empty() {
-            return Expr::perform(Operation::Retract(atom.table), atom.given().cloned().collect(), span);
+            return Expr::perform(Operation::Retract(atom.table), atom.given().cloned().collect(), span)
+                .after(steps);
         }
         let mut cell = |argument: &mut Argument| match argument {
             Argument::New(local) => self.read(*local, span),

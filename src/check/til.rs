@@ -34,6 +34,11 @@ impl Checker {
             Execution { operand, .. } => self.execution(operand, hint, span),
             At { intension, world, time } => self.extension(expr, intension, [world, time], span),
             Suppose(facts, block) => self.suppose(facts, block, hint, span),
+            ast::ExprKind::Type(_) => {
+                self.error(Code::UnexpectedToken, span, "expected an expression, found `*`")
+                    .help("for a power, write `Power(x, n)`");
+                Expr::error(span)
+            }
             _ => {
                 self.error(Code::Misplaced, span, "this is not a value")
                     .help("a rule as a value is written `'(rule … if …)`");
@@ -48,7 +53,11 @@ impl Checker {
         if !construction.ty.is_construction() && construction.ty.head() != Head::Dynamic {
             return self.unsuitable(&construction, "a construction");
         }
-        let constructed = construction.ty.arguments().first().filter(|ty| ty.head() != Head::Dynamic);
+        let constructed = construction
+            .ty
+            .arguments()
+            .first()
+            .filter(|ty| !matches!(ty.head(), Head::Dynamic | Head::Never));
         let expected = match constructed
             .or(hint.filter(|ty| !matches!(ty.head(), Head::Unknown | Head::Unit)))
         {
@@ -321,14 +330,14 @@ impl Checker {
         let any = ast::Expr { kind: ast::ExprKind::Variable(ast::Name { text: "_".into(), span }), span };
         let valued = self.with_value(expr, &any);
         let asked = valued.as_ref().unwrap_or(expr);
+        let mut steps = Vec::new();
         let (mut condition, at) = match self.membership_of_concept(asked) {
             Some(membership) => membership,
             None => {
                 let (fact, at) = self.situated(asked).or(valued.clone().map(|fact| (fact, None)))?;
-                (self.fact_pattern(&fact, None)?, at)
+                (self.fact_pattern(&fact, None, &mut steps)?, at)
             }
         };
-        let mut steps = Vec::new();
         if let (Some(at), Goal::Atom(atom)) = (at, condition.goals[0].clone()) {
             let [world, time] = self.situation(at).map(|part| self.hold(part, &mut steps));
             let situated = self.situate(atom, [world, time]);

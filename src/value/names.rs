@@ -85,7 +85,7 @@ impl Names<'_> {
             || super::deeper(|| value.slots().iter().map(|slot| self.type_of(slot)).collect::<Vec<_>>());
         Type::Base(match shape.kind {
             ShapeKind::Tuple => return Type::apply(Head::Tuple, slots()),
-            ShapeKind::Construction => return Type::any_construction(),
+            ShapeKind::Construction => return Type::construction(0, Type::NEVER),
             ShapeKind::Variant(of) if self.schema.enums[of].parameters > 0 => {
                 let arguments: Vec<Type> =
                     (0..self.schema.enums[of].parameters).map(|_| Type::unknown()).collect();
