@@ -62,6 +62,14 @@ fn statements_nest_up_to_the_limit() {
 }
 
 #[test]
+fn deferred_blocks_nest_four_deep() {
+    assert_eq!(run(&nested("defer { ", "Println(1)", " }", 4)).output, "1\n");
+    for depth in [5, 100] {
+        assert_refused(&nested("defer { ", "Println(1)", " }", depth), Code::TooLarge);
+    }
+}
+
+#[test]
 fn unclosed_nesting_is_refused() {
     for open in ["(", "[", "{", "\"{", "not ", "'", "\\x ", "let x: List("] {
         let checked = check(&open.repeat(20_000));

@@ -110,26 +110,31 @@ fn a_rule_that_only_queries_read_follows_the_change() {
     assert_constant_cost(rules, "assert Edge(13, 20); Println([b for Path(10, b)]); retract Edge(13, 20)");
 }
 
-/// One recipe for each chain, which waits for its mark to go and to come.
-fn waiters(mark: &str) -> String {
+/// One recipe for each chain. It sleeps until the change that woke it has been taken back.
+fn waiters(condition: &str) -> String {
     format!(
         "when Score(node, _) {{
-           let mark = node + 2
-           loop {{ wait until not Marked({mark}); Println(mark); wait until Marked({mark}) }}
+           let (mark, end) = (node + 2, node + 3)
+           let device = Device(id: end, zone: mark, load: 0)
+           loop {{ wait until {condition}; Println(node); sleep 1500ms }}
          }}"
     )
 }
 
 #[test]
 fn a_fact_wakes_only_the_recipe_that_waits_for_it() {
-    assert_constant_cost(&waiters("mark"), MARK_GOES_AND_COMES);
+    assert_constant_cost(&waiters("Edge(end, _)"), EDGE_COMES_AND_GOES);
+    assert_constant_cost(&waiters("Edge(device.id, _)"), EDGE_COMES_AND_GOES);
+    assert_constant_cost(&waiters("not Marked(mark)"), MARK_GOES_AND_COMES);
 }
 
-/// A known weakness: no index leads back from a fact through arithmetic.
+/// A known weakness: no index leads back from a fact through arithmetic, or a slot under `not`.
 #[test]
 fn a_computed_argument_is_tried_for_every_waiter() {
-    let [small, large] = costs("", &waiters("node + 2"), MARK_GOES_AND_COMES);
-    assert!(large > 5 * small && large <= 10 * small, "{small}, then {large}");
+    for condition in ["not Marked(node + 2)", "not Marked(device.zone)"] {
+        let [small, large] = costs("", &waiters(condition), MARK_GOES_AND_COMES);
+        assert!(large > 5 * small && large <= 10 * small, "{condition}: {small}, then {large}");
+    }
 }
 
 #[test]
