@@ -1,0 +1,77 @@
+//! Times whole processes, and reads their peak memory.
+
+use std::fmt;
+use std::io::Read;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use wait4::Wait4;
+
+/// Each program runs at least this often, and a quick one until it has taken `ENOUGH` seconds.
+const RUNS: usize = 5;
+const ENOUGH: f64 = 1.0;
+
+pub struct Invocation(pub Vec<String>);
+
+pub struct Sample {
+    pub seconds: f64,
+    pub bytes: u64,
+    pub output: String,
+}
+
+impl Invocation {
+    pub fn of<'a>(words: impl IntoIterator<Item = &'a str>) -> Invocation {
+        Invocation(words.into_iter().map(String::from).collect())
+    }
+
+    pub fn tila(program: &str, arguments: &str) -> Invocation {
+        Invocation::of(
+            [env!("CARGO_BIN_EXE_tila"), "run", program, "--"]
+                .into_iter()
+                .chain(arguments.split_whitespace()),
+        )
+    }
+
+    pub fn run(&self) -> Result<Sample, String> {
+        let failed = |error: std::io::Error| format!("{}: {error}", self.0[0]);
+        let started = Instant::now();
+        let mut command = Command::new(&self.0[0]);
+        let mut child = command
+            .args(&self.0[1..])
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(failed)?;
+        let mut output = String::new();
+        child.stdout.take().map_or(Ok(0), |mut stdout| stdout.read_to_string(&mut output)).map_err(failed)?;
+        let ended = child.wait4().map_err(failed)?;
+        if !ended.status.success() {
+            return Err(format!("`{}` ended with {}", self.0.join(" "), ended.status));
+        }
+        Ok(Sample { seconds: started.elapsed().as_secs_f64(), bytes: ended.rusage.maxrss, output })
+    }
+}
+
+/// The median run of each. They take turns, so that a busy moment of the machine hits them alike.
+pub fn side_by_side(invocations: Vec<&Invocation>) -> Result<Vec<Sample>, String> {
+    let mut runs: Vec<Vec<Sample>> = invocations.iter().map(|_| Vec::new()).collect();
+    while runs[0].len() < RUNS || runs.iter().flatten().map(|run| run.seconds).sum::<f64>() < ENOUGH {
+        for (invocation, runs) in invocations.iter().zip(&mut runs) {
+            runs.push(invocation.run()?);
+        }
+    }
+    let median = |mut runs: Vec<Sample>| {
+        runs.sort_by(|left, right| left.seconds.total_cmp(&right.seconds));
+        runs.swap_remove(runs.len() / 2)
+    };
+    Ok(runs.into_iter().map(median).collect())
+}
+
+/// Two cells of a table.
+impl fmt::Display for Sample {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let decimals = usize::from(self.seconds < 0.01);
+        write!(f, "{:.decimals$} ms | {} MB", self.seconds * 1e3, self.bytes / 1_000_000)
+    }
+}
