@@ -142,6 +142,10 @@ impl Program {
             Step::Member { item, items, .. } => format!("each of {}{}", self.term(items), binding(item)),
             Step::Not(inner) => format!("not ({})", self.steps(inner)),
             Step::Exists(inner) => format!("exists ({})", self.steps(inner)),
+            Step::Race(orders) => {
+                let orders: Vec<_> = orders.iter().map(|order| format!("({})", self.steps(order))).collect();
+                format!("smallest of {}", orders.join(" "))
+            }
             Step::Or(branches) => branches
                 .iter()
                 .map(|branch| format!("({})", self.steps(branch)))

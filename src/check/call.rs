@@ -220,6 +220,12 @@ impl Checker {
         let Some(mut arguments) = arguments.into_iter().collect::<Option<Vec<Expr>>>() else {
             return Expr::error(span);
         };
+        if let ([list], true) = (&arguments[..], self.signatures[function].in_library)
+            && let Some(lookup) =
+                self.maintained(&self.program.functions[function].name.clone(), list, &result, span)
+        {
+            return lookup;
+        }
         let kind = match self.program.functions[function].implementation {
             Implementation::Native(native) => {
                 self.program.has_constructions |= result.is_construction();

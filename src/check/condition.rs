@@ -36,7 +36,10 @@ struct Builder {
 impl Checker {
     /// The condition's variables stay in scope until the caller's scope ends.
     pub(super) fn condition(&mut self, items: &[ast::Expr], position: Position) -> Condition {
+        let was_standing = self.body.is_standing;
+        self.body.is_standing |= position == Position::Standing;
         let condition = self.conjunction(items, position);
+        self.body.is_standing = was_standing;
         match position {
             Position::Standing => self.demand(Context::Standing, Node::Condition(&condition)),
             Position::Once => self.demand(Context::Condition, Node::Condition(&condition)),

@@ -244,7 +244,9 @@ impl Checker {
 
     fn report_cycle(&mut self, cycle: &[Dependency]) {
         let name = |table| self.program.schema.tables[table].name.clone();
-        let links: Vec<_> = cycle.iter().map(|link| (link.span, name(link.head), name(link.body))).collect();
+        // The tables behind an aggregate have the name of what it reads, and are no links of their own.
+        let written = cycle.iter().filter(|link| self.program.schema.tables[link.head].shape.is_some());
+        let links: Vec<_> = written.map(|link| (link.span, name(link.head), name(link.body))).collect();
         let (span, head, body) = &links[0];
         let diagnostic = self.error(
             Code::NegationCycle,

@@ -6,6 +6,7 @@
 
 mod addition;
 mod agent;
+mod aggregate;
 mod call;
 mod condition;
 mod control;
@@ -16,6 +17,7 @@ mod expr;
 mod facts;
 mod foreign;
 mod function;
+mod in_place;
 mod interest;
 mod message;
 mod ontology;
@@ -50,6 +52,8 @@ pub struct Checker {
     /// The words of statements that did not parse. Each may be a name that they declared.
     lost_names: HashSet<Rc<str>>,
     lacks_import: bool,
+    /// Whether the program has been checked, so that whatever comes now is added to a run.
+    has_finished: bool,
     /// Where the ontologies are. A message may name the functions and constants declared within.
     ontologies: Vec<Span>,
     members: IdVec<KindId, agent::Members>,
@@ -119,6 +123,7 @@ impl Checker {
         self.add_models();
         self.check_effects();
         self.check_strata();
+        self.has_finished = true;
         self.diagnostics.sort_by_key(|diagnostic| (diagnostic.span(), diagnostic.code));
         self.diagnostics.dedup_by_key(|diagnostic| (diagnostic.span(), diagnostic.code));
         self.merge_unknown_names();

@@ -409,6 +409,7 @@ impl Checker {
             table: relation.table?,
             head,
             clause: None,
+            aggregate: None,
             condition,
         })
     }

@@ -87,6 +87,8 @@ pub struct Body {
     /// Kept while checking code that also becomes a value, and whether that is under a `'`.
     pub quoting: Option<super::quote::Quoting>,
     pub is_quoted: bool,
+    /// Within a condition that is kept up to date.
+    pub is_standing: bool,
     /// In a construction that is being executed.
     pub is_executed: bool,
     /// In a rule that is being learnt, the values that its text calls by number.

@@ -211,31 +211,12 @@ impl Checker {
                 _ => self.unsuitable(&owner, "a record"),
             });
         }
-        let mut value = self.expect(
+        let value = self.expect(
             value,
             &parts[parts.len() - 1].ty.clone(),
             Some((declared, "the variable is declared here")),
         );
-        if parts.len() > 1 {
-            value = self.hold(value, &mut steps);
-        }
-        for part in parts.into_iter().rev() {
-            value = match part.kind {
-                ExprKind::Local(local) => {
-                    value.wrap(Type::UNIT, |value| ExprKind::SetLocal(local, value)).at(span)
-                }
-                ExprKind::Var(var) => value.wrap(Type::UNIT, |value| ExprKind::SetVar(var, value)).at(span),
-                ExprKind::Slot(record, slot) => self
-                    .validated(ExprKind::Patch(record.clone(), vec![(slot, value)]).typed(record.ty, span)),
-                ExprKind::Native(_, mut arguments) => {
-                    let ty = arguments[0].ty.clone();
-                    arguments.push(value);
-                    Expr::native(Native::Put, arguments, ty, part.span)
-                }
-                _ => return Expr::error(span),
-            };
-        }
-        value.after(steps)
+        self.store(parts, value, &mut steps, span).after(steps)
     }
 
     /// Where the variable is declared, if it can be assigned.

@@ -53,7 +53,7 @@ impl<'p> Compiler<'p> {
         let mut watches = ByOwner::default();
         for wait in source.waits.values() {
             self.out.waits.push(wait.table);
-            watches.entry(wait.owner).or_default().push(self.watch(&wait.condition, Sink::Wait).0);
+            watches.entry(wait.owner).or_default().push(self.watch(&wait.condition, Sink::Wait, false).0);
         }
         // A history must see every change, and so must an interest.
         let mut offered: Vec<TableId> =
@@ -65,7 +65,10 @@ impl<'p> Compiler<'p> {
             if let Some((owner, condition)) =
                 interest.watch.as_ref().filter(|(_, condition)| reads_beyond_its_fact(source, condition))
             {
-                watches.entry(*owner).or_default().push(self.watch(condition, Sink::Interest(table)).0);
+                watches
+                    .entry(*owner)
+                    .or_default()
+                    .push(self.watch(condition, Sink::Interest(table), false).0);
             }
         }
         let mirrors = mirrors_read(source, standing);
@@ -107,15 +110,19 @@ impl<'p> Compiler<'p> {
                     Cause::Message
                 }
                 ir::Cause::Condition { edge, condition, priority, held_for, newest_first } => {
-                    let (watch, keyed) = self.watch(condition, Sink::Trigger(id));
+                    let (priority, held_for) =
+                        (self.priority(*priority), held_for.map(|function| self.reading_code(function)));
+                    let is_plain = *edge == ir::Edge::When
+                        && held_for.is_none()
+                        && matches!(priority, Priority::Fixed(_));
+                    let (watch, keyed) =
+                        self.watch(condition, Sink::Trigger(id), is_plain && self.session.options.optimise);
                     Rc::make_mut(&mut network).add_watch(watch.clone());
                     let variables = condition
                         .variables
                         .iter()
                         .map(|&local| self.source.locals[local].name.clone())
                         .collect();
-                    let (priority, held_for) =
-                        (self.priority(*priority), held_for.map(|function| self.reading_code(function)));
                     // These run in the middle of a commit, when it is too late to wake a stratum.
                     for code in held_for.into_iter().chain(if let Priority::Computed(code) = priority {
                         Some(code)
@@ -179,7 +186,12 @@ impl<'p> Compiler<'p> {
     }
 
     /// The watch, and the columns of its matches that hold keyed facts.
-    fn watch(&mut self, condition: &'p Condition, sink: Sink) -> (Rc<Watch>, Vec<KeyedFact>) {
+    fn watch(
+        &mut self,
+        condition: &'p Condition,
+        sink: Sink,
+        has_gates: bool,
+    ) -> (Rc<Watch>, Vec<KeyedFact>) {
         let source = self.source;
         let mut lowering = Lowering::new(self, Context::default(), condition, true);
         let mut columns = lowering.terms(&condition.variables);
@@ -211,7 +223,13 @@ impl<'p> Compiler<'p> {
             );
         }
         let projection = lowering.projection(columns);
-        (Watch::new(&source.schema, lowering.finish(), projection, identity, sink).into(), keyed)
+        let formula = lowering.finish();
+        let mut watch = Watch::new(&source.schema, formula.clone(), projection, identity, sink);
+        if has_gates {
+            watch =
+                watch.with_gates(&source.schema, &formula, |table| self.session.derived.contains_key(&table));
+        }
+        (watch.into(), keyed)
     }
 }
 

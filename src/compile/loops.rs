@@ -21,7 +21,11 @@ impl<'c, 'p> Builder<'c, 'p> {
         let used = Node::Expr(body).free_locals();
         let is_wanted = |local: &LocalId| used.contains(local) || self.is_predeclared(*local);
         let outputs: Vec<LocalId> = condition.variables.iter().copied().filter(is_wanted).collect();
-        let matches = self.query(condition, Some(&outputs));
+        let matches = self.query(
+            condition,
+            Some(&outputs),
+            matches!(body.kind, ExprKind::Exit(..)) && self.optimises(),
+        );
         let mut registers: Vec<Register> = outputs.iter().map(|&local| self.variable(local)).collect();
         if registers.is_empty() {
             registers.push(Register::Value(self.new_value()));
@@ -46,7 +50,7 @@ impl<'c, 'p> Builder<'c, 'p> {
 
     pub fn jump_if_exists(&mut self, condition: &'p Condition, wanted: bool, target: Target) {
         if needs_matcher(condition) {
-            let found = self.query(condition, None);
+            let found = self.query(condition, None, false);
             return self.jump_on_value(found, wanted, target);
         }
         self.search(condition, wanted, target, None);
@@ -67,8 +71,9 @@ impl<'c, 'p> Builder<'c, 'p> {
     }
 
     /// Leaves in a new register the outputs of every match or, without outputs, whether there is one.
-    fn query(&mut self, condition: &'p Condition, outputs: Option<&[LocalId]>) -> u16 {
-        let (query, inputs) = Lowering::query(self.compiler, self.context.clone(), condition, outputs);
+    fn query(&mut self, condition: &'p Condition, outputs: Option<&[LocalId]>, first_only: bool) -> u16 {
+        let (query, inputs) =
+            Lowering::query(self.compiler, self.context.clone(), condition, outputs, first_only);
         let to = self.new_value();
         self.scoped(|builder| {
             let first = builder.top().1;

@@ -68,6 +68,7 @@ impl<'c, 'p> Lowering<'c, 'p> {
         context: Context,
         condition: &'p Condition,
         outputs: Option<&[LocalId]>,
+        first_only: bool,
     ) -> (QueryId, Vec<Input<'p>>) {
         let source = compiler.source;
         let reads = source.needs(Node::Condition(condition));
@@ -77,7 +78,7 @@ impl<'c, 'p> Lowering<'c, 'p> {
             Some(outputs) => lowering.projection(lowering.terms(outputs)),
             None => Projection::default(),
         };
-        let query = Query::new(&source.schema, lowering.finish(), projection, reads);
+        let query = Query::new(&source.schema, lowering.finish(), projection, reads, first_only);
         (lowering.compiler.out.queries.push(query), lowering.inputs)
     }
 
@@ -357,8 +358,10 @@ impl<'c, 'p> Lowering<'c, 'p> {
             body(builder);
         });
         let arguments = locals.iter().map(|&local| self.variable(local)).collect();
+        let steady = !parts.iter().any(|part| source.may(Node::Expr(part), Effects::VARIES));
         let cheap = !parts.iter().any(|part| Node::Expr(part).any(is_costly));
-        let mut compute = Compute { code, arguments, into, cheap, queries: Vec::new(), opaque: Vec::new() };
+        let mut compute =
+            Compute { code, arguments, into, cheap, steady, queries: Vec::new(), opaque: Vec::new() };
         for part in if self.is_standing { parts } else { &[] } {
             let is_written_here = |(_, found): &(Span, Use)| matches!(found, Use::Effect(effects, ..) if *effects == Effects::READS);
             compute.opaque.extend(source.reads_of(

@@ -107,7 +107,10 @@ impl Checked {
             ("properties", shapes(|kind| matches!(kind, ShapeKind::Relation))),
             ("actions", shapes(|kind| matches!(kind, ShapeKind::Action { .. }))),
             ("individuals", shapes(|kind| matches!(kind, ShapeKind::Individual))),
-            ("rules", program.rules.len()),
+            (
+                "rules",
+                program.rules.iter().filter(|rule| program.schema.tables[rule.table].shape.is_some()).count(),
+            ),
             ("triggers", program.triggers.values().len()),
         ]
     }

@@ -137,7 +137,17 @@ pub struct Rule {
     pub head: Vec<Expr>,
     /// The rule as a value, if a construction can hold all its parts.
     pub clause: Option<crate::value::Value>,
+    /// If the rule sums up the one relation in its condition, rather than deriving its head.
+    pub aggregate: Option<Aggregate>,
     pub condition: Condition,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aggregate {
+    Count,
+    Sum,
+    Min,
+    Max,
 }
 
 #[derive(Clone, Debug)]

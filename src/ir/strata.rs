@@ -22,8 +22,14 @@ pub struct Dependency {
 impl Program {
     pub fn dependencies(&self, rule: &Rule) -> Vec<Dependency> {
         let mut found = Vec::new();
-        let mut add =
-            |body, negative, span| found.push(Dependency { head: rule.table, body, negative, span });
+        let mut add = |body, negative: bool, span| {
+            found.push(Dependency {
+                head: rule.table,
+                body,
+                negative: negative || rule.aggregate.is_some(),
+                span,
+            });
+        };
         self.visit_dependencies(&rule.condition, &mut add);
         rule.head.iter().for_each(|argument| self.visit_opaque(Node::Expr(argument), &mut add));
         found

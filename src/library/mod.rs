@@ -98,13 +98,17 @@ natives! {
         TextToReal text_to_real, Fixed fixed, CodePoint code_point, Character character,
     }
     self {
-        Nothing nothing, Refuse refuse, Fail fail, Violate violate, KindOf kind_of, ReasonOf reason_of,
+        Nothing nothing, Overflow overflow, Refuse refuse, Fail fail, Violate violate, KindOf kind_of, ReasonOf reason_of,
         CauseOf cause_of,
     }
 }
 
 fn nothing(arguments: &mut [Value]) -> Outcome {
     Err(FailureKind::Missing.because(arguments[0].as_text()))
+}
+
+fn overflow(_: &mut [Value]) -> Outcome {
+    Err(FailureKind::Arithmetic.because("overflow in a sum"))
 }
 
 fn refuse(arguments: &mut [Value]) -> Outcome {

@@ -60,6 +60,8 @@ pub struct Compute {
     pub into: Option<Variable>,
     /// Whether it takes constant time on any values, so that it may run early.
     pub cheap: bool,
+    /// Whether it gives the same each time that it is called with the same values.
+    pub steady: bool,
     /// The queries written inside it, as far as atoms and equalities describe them. They tell
     /// which matches a change can affect, and are never run as they stand.
     pub queries: Vec<Vec<Goal>>,

@@ -40,6 +40,9 @@ pub enum Step {
     Not(Vec<Step>),
     Exists(Vec<Step>),
     Or(Vec<Vec<Step>>),
+    /// The same goals in several orders, each starting with a `Scan`. The one with the fewest facts to
+    /// scan is run.
+    Race(Vec<Vec<Step>>),
 }
 
 /// What becomes of a value.
@@ -66,6 +69,8 @@ pub struct Access {
     /// Columns that must equal a variable that the same fact binds.
     pub repeats: Vec<(u16, Variable)>,
     pub age: Option<Variable>,
+    /// Only the first match is wanted, and this atom decides which that is.
+    pub oldest_only: bool,
 }
 
 /// What is kept of each match, and how matches are ordered.
@@ -96,9 +101,17 @@ impl Query {
         mut formula: Formula,
         projection: Projection,
         reads: Option<Vec<TableId>>,
+        first_only: bool,
     ) -> Query {
         formula.prune(&projection.columns);
-        let steps = order::Planner::new(schema, &formula).plan(&[]);
+        let planner = order::Planner::new(schema, &formula);
+        let first = projection
+            .order
+            .first()
+            .filter(|_| first_only)
+            .and_then(|&column| projection.columns[column].variable());
+        let steps =
+            first.and_then(|age| planner.clone().oldest_first(age)).unwrap_or_else(|| planner.plan(&[]));
         Query { steps, variables: formula.variables, inputs: formula.inputs, projection, reads }
     }
 }

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::formula::{Formula, Goal, Term, Variable};
 use super::order::Planner;
-use super::{Projection, Standing, Step};
-use crate::ir::{Comparison, Dependency, Rule, stratify};
+use super::{Direct, Projection, Standing, Step};
+use crate::ir::{Aggregate, Comparison, Dependency, Rule, stratify};
 use crate::source::Span;
 use crate::types::{Schema, TableId, TriggerId};
 use crate::value::Value;
@@ -25,6 +25,7 @@ pub struct RulePlan {
     /// The rule as a value, and the same with its variables numbered.
     pub clause: Option<Value>,
     pub canonical: Option<Value>,
+    pub aggregate: Option<Aggregate>,
 }
 
 /// Relations that are derived together.
@@ -43,6 +44,10 @@ pub struct Watch {
     /// What tells matches apart: a column, or for a keyed fact a slot of one.
     pub identity: Vec<(usize, Option<usize>)>,
     pub sink: Sink,
+    /// The direct atoms that at most one fact can fit. When one stops holding, so does every match.
+    pub gates: Vec<usize>,
+    /// The direct atom that puts the matches in order, if they can be found one of its facts at a time.
+    pub lead: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +74,9 @@ pub struct Network {
     pub eager: Vec<TableId>,
     /// The tables that would be kept so if they had rules.
     wanted: indexmap::IndexSet<TableId>,
+    /// What its rules read, as head, body and whether negatively, and the rules themselves as values.
+    edges: HashSet<(TableId, TableId, bool)>,
+    clauses: HashSet<Value>,
 }
 
 impl RulePlan {
@@ -93,6 +101,7 @@ impl RulePlan {
         RulePlan {
             span: rule.span,
             table: rule.table,
+            aggregate: rule.aggregate,
             clause,
             canonical,
             head,
@@ -113,7 +122,41 @@ impl Watch {
         sink: Sink,
     ) -> Watch {
         formula.prune(&projection.columns);
-        Watch { standing: Standing::new(schema, &formula, &[]), projection, identity, sink }
+        Watch {
+            standing: Standing::new(schema, &formula, &[]),
+            projection,
+            identity,
+            sink,
+            gates: Vec::new(),
+            lead: None,
+        }
+    }
+
+    /// For a trigger that only fires on what it gains, with one priority. When a gate opens, all its
+    /// matches are new, so they need not be found before their turn: the gate often closes first.
+    pub fn with_gates(
+        mut self,
+        schema: &Schema,
+        formula: &Formula,
+        has_rules: impl Fn(TableId) -> bool,
+    ) -> Watch {
+        let is_gate = |direct: &Direct| direct.seed.index == schema.tables[direct.seed.table].key;
+        self.gates =
+            (0..self.standing.direct.len()).filter(|&index| is_gate(&self.standing.direct[index])).collect();
+        // A bug in a filter must be reported when it arises, and a collection or an `or` may come first in the order.
+        let mut can_wait = true;
+        formula.goals.iter().for_each(|goal| {
+            goal.walk(&mut |goal| {
+                can_wait &= !matches!(goal, Goal::Compute(_) | Goal::Member { .. } | Goal::Or(..))
+            })
+        });
+        self.lead = self
+            .standing
+            .direct
+            .iter()
+            .position(|direct| !is_gate(direct))
+            .filter(|&lead| can_wait && !has_rules(self.standing.direct[lead].seed.table));
+        self
     }
 }
 
@@ -123,22 +166,41 @@ impl Network {
         let heads: Vec<TableId> = rules.iter().map(|rule| rule.table).collect();
         let dependencies: Vec<Dependency> =
             rules.iter().flat_map(|rule| &rule.dependencies).copied().collect();
-        let mut network = Network { rules: rules.to_vec(), ..Network::default() };
+        let mut network = Network::default();
         for (index, tables) in stratify(&heads, &dependencies)?.into_iter().enumerate() {
             network.stratum_of.extend(tables.iter().map(|&table| (table, index)));
             network.strata.push(Stratum { tables, rules: Vec::new(), is_recursive: false });
         }
-        for rule in rules {
-            let index = network.stratum_of[&rule.table];
-            let stratum = &mut network.strata[index];
-            stratum.is_recursive |=
-                rule.standing.reads.iter().any(|table| network.stratum_of.get(table) == Some(&index));
-            stratum.rules.push(rule.clone());
-            for &table in rule.standing.reads.iter().chain([&rule.table]) {
-                network.readers.entry(table).or_default().push(index);
+        rules.iter().for_each(|rule| network.add_rule(rule.clone()));
+        Ok(network)
+    }
+
+    pub fn has_rule(&self, rule: &RulePlan) -> bool {
+        rule.canonical.as_ref().is_some_and(|clause| self.clauses.contains(clause))
+    }
+
+    /// Whether adding a rule would leave the strata as they are.
+    pub fn has_room_for(&self, rule: &RulePlan) -> bool {
+        self.stratum_of.contains_key(&rule.table)
+            && rule.dependencies.iter().all(|it| self.edges.contains(&(it.head, it.body, it.negative)))
+    }
+
+    /// The rule's stratum must be there, after all those that it reads.
+    pub fn add_rule(&mut self, rule: Rc<RulePlan>) {
+        let index = self.stratum_of[&rule.table];
+        let stratum = &mut self.strata[index];
+        stratum.is_recursive |=
+            rule.standing.reads.iter().any(|table| self.stratum_of.get(table) == Some(&index));
+        for &table in rule.standing.reads.iter().chain([&rule.table]) {
+            let readers = self.readers.entry(table).or_default();
+            if !readers.contains(&index) {
+                readers.push(index);
             }
         }
-        Ok(network)
+        self.edges.extend(rule.dependencies.iter().map(|it| (it.head, it.body, it.negative)));
+        self.clauses.extend(rule.canonical.clone());
+        stratum.rules.push(rule.clone());
+        self.rules.push(rule);
     }
 
     pub fn add_watch(&mut self, watch: Rc<Watch>) {

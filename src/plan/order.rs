@@ -1,9 +1,9 @@
 //! Chooses the order of goals: tests as soon as they can run, then the most selective atom.
 //!
-//! The choice rests on what is bound and on keys, not on the sizes of tables, so a plan is made
-//! once for a kind of agent.
+//! The choice rests on what is bound and on keys, so a plan is made once for a kind of agent. Where
+//! that leaves two atoms that join with each other, the plan holds both orders and the facts decide.
 
-use super::formula::{Atom, Formula, Goal, Term, Variable, Variables};
+use super::formula::{Atom, Compute, Formula, Goal, Term, Variable, Variables};
 use super::{Access, Binding, Step};
 use crate::ir::Comparison;
 use crate::types::Schema;
@@ -21,6 +21,8 @@ pub struct Planner<'a> {
     visible: Variables,
     /// Whether a cheap function may run ahead of goals written before it.
     may_hoist: bool,
+    /// How many more times the plan may fork. Each fork multiplies its size.
+    races: u8,
 }
 
 /// How soon a goal should run; more is sooner.
@@ -50,7 +52,16 @@ impl<'a> Planner<'a> {
     pub fn of(schema: &'a Schema, goals: &'a [Goal]) -> Planner<'a> {
         let visible = goals.iter().flat_map(Goal::own_variables).collect();
         let (bound, constant) = Default::default();
-        Planner { schema, goals, open: (0..goals.len()).collect(), bound, constant, visible, may_hoist: true }
+        Planner {
+            schema,
+            goals,
+            open: (0..goals.len()).collect(),
+            bound,
+            constant,
+            visible,
+            may_hoist: true,
+            races: 2,
+        }
     }
 
     pub fn visible(&self) -> &Variables {
@@ -59,7 +70,81 @@ impl<'a> Planner<'a> {
 
     pub fn plan(mut self, given: &[Variable]) -> Vec<Step> {
         self.bound.extend(given);
-        std::iter::from_fn(|| self.next(|_, _| true)).collect()
+        let mut steps = Vec::new();
+        while let Some(rank) = self.most_urgent(|_, _| true) {
+            let rivals = self.rivals(rank);
+            if rivals.len() > 1 {
+                let from = |rank| {
+                    let mut fork = Planner { races: self.races - 1, ..self.clone() };
+                    [fork.place(rank), fork.plan(&[])].concat()
+                };
+                steps.push(Step::Race(rivals.into_iter().map(from).collect()));
+                break;
+            }
+            steps.extend(self.place(rank));
+        }
+        steps
+    }
+
+    /// A plan whose first scan is that of the atom with this age, if that is as good a start as any.
+    pub fn oldest_first(mut self, age: Variable) -> Option<Vec<Step>> {
+        let mut steps = Vec::new();
+        loop {
+            steps.extend(self.place(self.most_urgent(|_, _| true)?));
+            match steps.last_mut()? {
+                Step::Scan(access) if access.age == Some(age) => {
+                    access.oldest_only = true;
+                    return Some([steps, self.plan(&[])].concat());
+                }
+                Step::Scan(_) | Step::Member { .. } | Step::Or(_) => return None,
+                _ => {}
+            }
+        }
+    }
+
+    /// The goal at a rank, and if it is an atom that may have many facts, the others that it joins with.
+    fn rivals(&self, rank: usize) -> Vec<usize> {
+        const MOST: usize = 3;
+        let open = |rank: usize| match &self.goals[self.open[rank]] {
+            goal @ Goal::Atom(atom) if self.races > 0 && self.selectivity(atom) != Urgency::Keyed => {
+                Some((goal, self.selectivity(atom)))
+            }
+            _ => None,
+        };
+        let Some((first, _)) = open(rank) else { return vec![rank] };
+        let joins = self.equated(first.own_variables());
+        let is_joined = |goal: &Goal| goal.own_variables().iter().any(|variable| joins.contains(variable));
+        let mut others: Vec<_> = (0..self.open.len())
+            .filter(|&other| other != rank)
+            .filter_map(|other| Some((other, open(other).filter(|it| is_joined(it.0))?.1)))
+            .collect();
+        others.sort_by_key(|&(_, urgency)| std::cmp::Reverse(urgency));
+        std::iter::once(rank).chain(others.into_iter().map(|(other, _)| other)).take(MOST).collect()
+    }
+
+    /// Those of the variables that are not bound yet, and what open equalities tie to them.
+    fn equated(&self, variables: Vec<Variable>) -> Variables {
+        let mut tied: Variables =
+            variables.into_iter().filter(|variable| !self.bound.contains(variable)).collect();
+        for _ in 0..2 {
+            for goal in self.open.iter().map(|&position| &self.goals[position]) {
+                if matches!(goal, Goal::Compare(Comparison::Equal, ..))
+                    && goal.own_variables().iter().any(|it| tied.contains(it))
+                {
+                    tied.extend(goal.own_variables());
+                }
+            }
+        }
+        tied
+    }
+
+    /// Whether a function's result would let an atom written before it use an index.
+    fn gives_a_key(&self, compute: &Compute, rank: usize) -> bool {
+        let keys = self.equated(compute.into.into_iter().collect());
+        let is_keyed = |goal: &Goal| {
+            matches!(goal, Goal::Atom(_)) && goal.own_variables().iter().any(|it| keys.contains(it))
+        };
+        compute.steady && self.open[..rank].iter().any(|&position| is_keyed(&self.goals[position]))
     }
 
     /// Takes one atom out, to be matched against a given fact before anything else.
@@ -70,23 +155,39 @@ impl<'a> Planner<'a> {
 
     /// Places the most urgent of the goals that can run and that `admit` lets in. It is told whether
     /// the goal is tied to what is already bound.
-    pub fn next(&mut self, admit: impl Fn(&Goal, bool) -> bool) -> Option<Step> {
+    pub fn next(&mut self, admit: impl Fn(&Goal, bool) -> bool) -> Option<Vec<Step>> {
+        self.most_urgent(admit).map(|rank| self.place(rank))
+    }
+
+    /// A rank is a position among the open goals.
+    fn most_urgent(&self, admit: impl Fn(&Goal, bool) -> bool) -> Option<usize> {
         let candidates = self.open.iter().enumerate().rev().filter_map(|(rank, &position)| {
             let goal = &self.goals[position];
-            let urgency = self.urgency(goal, rank == 0)?;
+            let urgency = self.urgency(goal, rank)?;
             admit(goal, urgency > Urgency::Member).then_some((urgency, rank))
         });
-        let (_, rank) = candidates.max_by_key(|&(urgency, _)| urgency)?;
+        candidates.max_by_key(|&(urgency, _)| urgency).map(|(_, rank)| rank)
+    }
+
+    fn place(&mut self, rank: usize) -> Vec<Step> {
         let position = self.open.remove(rank);
-        Some(self.step(position, rank))
+        let mut step = self.step(position, rank);
+        // A costly function runs early only for values that the goals before it would let through.
+        match (&self.goals[position], &mut step) {
+            (Goal::Compute(compute), Step::Compute { witness, .. }) if !compute.cheap && rank > 0 => {
+                vec![Step::Exists(std::mem::take(witness)), step]
+            }
+            _ => vec![step],
+        }
     }
 
     fn is_bound(&self, term: &Term) -> bool {
         term.variable().is_none_or(|variable| self.bound.contains(&variable))
     }
 
-    /// `None` if the goal cannot run yet. `is_first` if every goal written before it has run.
-    fn urgency(&self, goal: &Goal, is_first: bool) -> Option<Urgency> {
+    /// `None` if the goal cannot run yet.
+    fn urgency(&self, goal: &Goal, rank: usize) -> Option<Urgency> {
+        let is_first = rank == 0;
         match goal {
             Goal::Atom(atom) => Some(self.selectivity(atom)),
             Goal::Compare(Comparison::Equal, left, right) => {
@@ -96,9 +197,10 @@ impl<'a> Planner<'a> {
                 (self.is_bound(left) && self.is_bound(right)).then_some(Urgency::Test)
             }
             Goal::Compute(compute) => {
-                let may_run = is_first || compute.cheap && self.may_hoist;
-                (may_run && compute.arguments.iter().all(|argument| self.bound.contains(argument)))
-                    .then_some(Urgency::Compute)
+                let is_ready = compute.arguments.iter().all(|argument| self.bound.contains(argument));
+                (is_ready
+                    && (is_first || self.may_hoist && (compute.cheap || self.gives_a_key(compute, rank))))
+                .then_some(Urgency::Compute)
             }
             Goal::Member { items, .. } => self.is_bound(items).then_some(Urgency::Member),
             Goal::Not(_) | Goal::Exists(_) | Goal::Or(..) => {
@@ -152,9 +254,13 @@ impl<'a> Planner<'a> {
                 Step::Compare(*comparison, left.clone(), right.clone())
             }
             Goal::Compute(compute) => {
-                let witness =
-                    Planner { open: self.open[..earlier].to_vec(), may_hoist: false, ..self.clone() }
-                        .plan(&[]);
+                let witness = Planner {
+                    open: self.open[..earlier].to_vec(),
+                    may_hoist: false,
+                    races: 0,
+                    ..self.clone()
+                }
+                .plan(&[]);
                 let result = compute.into.map_or(Binding::Test, |variable| self.binding(variable));
                 Step::Compute { code: compute.code, arguments: compute.arguments.clone(), result, witness }
             }
@@ -203,6 +309,7 @@ impl<'a> Planner<'a> {
             binds,
             repeats,
             age: atom.age,
+            oldest_only: false,
         }
     }
 }

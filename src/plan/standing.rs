@@ -110,7 +110,7 @@ fn link(
             matches!(goal, Goal::Compare(..)) || matches!(goal, Goal::Atom(_)) && is_tied && outer.is_empty()
         };
         match planner.next(admit) {
-            Some(step) => steps.push(step),
+            Some(placed) => steps.extend(placed),
             None => return (seed, steps, outer),
         }
     }

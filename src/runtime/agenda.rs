@@ -6,13 +6,13 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::agent::Message;
 use super::instance::InstanceId;
 use super::timers::TimerKey;
 use crate::plan::Watch;
-use crate::store::Matches;
+use crate::store::{Cursor, Matches};
 use crate::value::{Slots, Value};
 
 #[derive(Default)]
@@ -35,6 +35,8 @@ pub struct Queue {
     pending: usize,
     /// The step in which each match last stopped holding. Batches from before it skip that match.
     cancelled: HashMap<Slots, u64>,
+    /// While a batch has matches still to find: those gained since its step, which have later batches.
+    regained: Option<HashSet<Slots>>,
     /// The messages, or with `None` the ticks, that wait for the limit.
     pub messages: VecDeque<Option<Message>>,
     /// The matches that have yet to hold for long enough.
@@ -58,6 +60,8 @@ pub struct Batch {
     matches: Matches,
     /// The positions still to fire.
     left: std::ops::Range<usize>,
+    /// Where to look for more, if they are found as their turn comes.
+    cursor: Option<Cursor>,
 }
 
 impl Rank {
@@ -69,7 +73,14 @@ impl Batch {
     pub fn new(matches: Matches, priority: i64, step: u64, position: usize, newest_first: bool) -> Batch {
         let sign = if newest_first { 1 } else { -1 };
         let rank = Rank { priority, recency: sign * step as i64 };
-        Batch { rank, tie: Reverse(-sign * position as i64), step, left: 0..matches.len(), matches }
+        Batch {
+            rank,
+            tie: Reverse(-sign * position as i64),
+            step,
+            left: 0..matches.len(),
+            matches,
+            cursor: None,
+        }
     }
 }
 
@@ -152,6 +163,45 @@ impl Queue {
         self.batches.push(batch);
     }
 
+    pub fn clear(&mut self) {
+        if !self.batches.is_empty() {
+            self.batches.clear();
+            (self.pending, self.cancelled, self.regained) = Default::default();
+        }
+    }
+
+    /// Replaces all that is pending with an empty batch that stands for every match.
+    pub fn start_over(&mut self, batch: Batch) {
+        self.clear();
+        self.regained = Some(HashSet::default());
+        self.batches.push(Batch { cursor: Some(Cursor::new(batch.rank.recency > 0)), ..batch });
+    }
+
+    pub fn note_gained(&mut self, watch: &Watch, gained: &Matches) {
+        self.regained
+            .iter_mut()
+            .for_each(|regained| regained.extend(gained.iter().map(|columns| identity(watch, columns))));
+    }
+
+    /// Where to look, if the next batch has run out of the matches found so far.
+    #[inline]
+    pub fn cursor(&self) -> Option<Cursor> {
+        self.batches.peek().filter(|batch| batch.left.is_empty())?.cursor
+    }
+
+    /// A match that holds now and has not been gained since the batch's step has held all along.
+    pub fn refill(&mut self, watch: &Watch, found: Option<Matches>, cursor: Cursor, step: u64) {
+        let Some(batch) = self.batches.pop() else { return };
+        let (Some(mut matches), Some(regained)) = (found, &self.regained) else {
+            self.regained = None;
+            return;
+        };
+        if !regained.is_empty() {
+            matches.retain(|_, columns| !regained.contains(&identity(watch, columns)));
+        }
+        self.add(Batch { left: 0..matches.len(), matches, cursor: Some(cursor), step, ..batch });
+    }
+
     pub fn cancel(&mut self, watch: &Watch, lost: &Matches, step: u64) {
         if self.pending == 0 {
             return;
@@ -169,7 +219,10 @@ impl Queue {
                 *left = 0..matches.len();
             }
             self.pending = 0;
-            batches.into_iter().filter(|batch| !batch.left.is_empty()).for_each(|batch| self.add(batch));
+            batches
+                .into_iter()
+                .filter(|batch| !batch.left.is_empty() || batch.cursor.is_some())
+                .for_each(|batch| self.add(batch));
         }
     }
 
@@ -184,7 +237,7 @@ impl Queue {
                 .get(&identity(watch, batch.matches.get(position)))
                 .is_some_and(|&lost| lost > batch.step);
         let columns = (!is_cancelled).then(|| batch.matches.take(position, watch.projection.outputs));
-        if batch.left.is_empty() {
+        if batch.left.is_empty() && batch.cursor.is_none() {
             std::collections::binary_heap::PeekMut::pop(batch);
         }
         self.pending -= 1;

@@ -53,6 +53,11 @@ impl Runtime<'_> {
         for watch in store.stirred_watches().into_iter().map(|position| &network.watches[position]) {
             let wants_lost = match watch.sink {
                 Sink::Trigger(_) if is_stopping => continue,
+                Sink::Trigger(trigger)
+                    if !watch.gates.is_empty() && self.passes_gates(trigger, watch, step) =>
+                {
+                    continue;
+                }
                 Sink::Trigger(trigger) => self.minds_lost_matches(trigger),
                 Sink::Wait => false,
                 Sink::Interest(_) => true,

@@ -7,9 +7,10 @@ use super::agenda::{Batch, Queue, identity};
 use super::agent::Message;
 use super::instance::{InstanceId, Origin};
 use super::timers::{Timer, TimerKey};
-use crate::bytecode::{Cause, Firing, KeyedFact, Priority};
+use crate::bytecode::{Cause, Firing, KeyedFact, Priority, Trigger};
 use crate::ir::Edge;
-use crate::store::{Matches, Transitions, View};
+use crate::plan::Watch;
+use crate::store::{Gates, Matches, Transitions, View};
 use crate::types::{CodeId, TriggerId};
 use crate::value::Value;
 
@@ -27,6 +28,30 @@ impl Runtime<'_> {
         fires_on_loss || queue.has_pending() || !queue.timers.is_empty() || !queue.instances.is_empty()
     }
 
+    /// Deals with a step that has closed or opened a gate of the trigger, and tells whether that is all.
+    pub(super) fn passes_gates(&mut self, trigger: TriggerId, watch: &Watch, step: u64) -> bool {
+        let gates = self.world().0.gates(watch);
+        let Trigger { position, cause, .. } = &self.machine.program.triggers[trigger];
+        let agenda = &mut self.agents[self.running.agent].extras().agenda;
+        match (gates, cause) {
+            (Gates::Closed, _) => agenda.queue(*position).clear(),
+            (
+                Gates::Opened,
+                Cause::Condition(Firing { priority: Priority::Fixed(priority), newest_first, .. }),
+            ) if watch.lead.is_some() => {
+                agenda.fill(*position).start_over(Batch::new(
+                    Matches::of(&watch.projection),
+                    *priority,
+                    step,
+                    0,
+                    *newest_first,
+                ));
+            }
+            _ => return false,
+        }
+        true
+    }
+
     pub(super) fn note_transitions(&mut self, trigger: TriggerId, transitions: Transitions, step: u64) {
         let program = self.machine.program.clone();
         let Cause::Condition(firing) = &program.triggers[trigger].cause else { return };
@@ -41,6 +66,7 @@ impl Runtime<'_> {
                 instance.into_iter().for_each(|instance| self.interrupt(instance));
             }
         }
+        self.queue(trigger).note_gained(&firing.watch, &risen);
         let Some(held_for) = firing.held_for else { return self.enqueue(trigger, firing, risen, step) };
         for columns in risen.iter() {
             if let Some(duration) = self.of_match(held_for, columns) {
@@ -115,7 +141,12 @@ impl Runtime<'_> {
         let id = triggers[position];
         match &program.triggers[id].cause {
             Cause::Condition(firing) => {
-                if let Some(columns) = agenda.queue(position).pop(&firing.watch) {
+                if let Some(mut cursor) = agenda.queue(position).cursor() {
+                    let (store, mut reader) = self.world();
+                    let (found, step) =
+                        (store.next_matches(&firing.watch, &mut cursor, &mut reader), self.next_serial());
+                    self.queue(id).refill(&firing.watch, found, cursor, step);
+                } else if let Some(columns) = agenda.queue(position).pop(&firing.watch) {
                     agenda.streak += 1;
                     self.fire(id, firing, columns);
                 }

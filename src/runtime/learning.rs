@@ -1,10 +1,7 @@
 //! Rules as values: learning them, and listing those that an agent has.
 
-use std::rc::Rc;
-
 use super::Runtime;
 use crate::bytecode::Program;
-use crate::plan::RulePlan;
 use crate::store::{Store, View};
 use crate::types::{KindId, Schema, ShapeId};
 use crate::value::{Fault, Form, Scope, Value, at_w_t};
@@ -30,12 +27,10 @@ impl Runtime<'_> {
             .rule(&mut machine.program, &machine.names, clause, kind)
             .map_err(|why| machine.refuse(clause, &why))?;
         let (store, mut reader) = self.world();
-        let is_same = |known: &Rc<RulePlan>| known.canonical == rule.canonical;
-        if store.network.rules_for(rule.table).any(is_same) {
+        if store.network.has_rule(&rule) {
             return Ok(());
         }
-        let rules: Vec<_> = store.network.rules.iter().cloned().chain([rule.clone()]).collect();
-        store.set_rules(rules, &mut reader).map_err(|cycle| {
+        store.add_rule(rule, &mut reader).map_err(|cycle| {
             let name = &reader.machine.program.schema.tables[cycle[0].head].name;
             reader.machine.refuse(
                 clause,

@@ -4,9 +4,9 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use smallvec::SmallVec;
 
-use super::index::finish;
+use super::index::{Hash, finish};
 use super::table::{Table, column};
-use super::{Evaluator, Matches, Row, Store, View};
+use super::{Cursor, Evaluator, Matches, Row, Store, View};
 use crate::plan::{Access, Binding, Query, Step, Term, Variable};
 use crate::types::{CodeId, TableId};
 use crate::value::{Hasher, Value};
@@ -24,6 +24,8 @@ pub struct Matcher<'a> {
     bugs: u32,
     /// While looking for a witness, whose own bugs are reported when the plan gets to them.
     is_quiet: bool,
+    /// Whether `answer` has a match yet.
+    has_answer: bool,
     work: u64,
 }
 
@@ -41,7 +43,7 @@ impl<'a> Matcher<'a> {
         evaluator: &'a mut dyn Evaluator,
     ) -> Matcher<'a> {
         let bindings = std::iter::repeat_with(Value::default).take(variables).collect();
-        Matcher { store, view, bindings, evaluator, bugs: 0, is_quiet: false, work: 0 }
+        Matcher { store, view, bindings, evaluator, bugs: 0, is_quiet: false, has_answer: false, work: 0 }
     }
 
     #[inline(always)]
@@ -85,6 +87,10 @@ impl<'a> Matcher<'a> {
                     !self.finds(inner) && self.bugs == bugs
                 }
                 Step::Exists(inner) => self.finds(inner),
+                Step::Race(orders) => {
+                    steps = self.smallest(orders);
+                    continue;
+                }
                 Step::Or(branches) => {
                     return branches
                         .iter()
@@ -127,8 +133,14 @@ impl<'a> Matcher<'a> {
     fn scan(&mut self, access: &Access, rest: &[Step], then: Then<'_, 'a>) -> Flow {
         let Some(table) = self.store.table(access.table) else { return Continue(()) };
         self.pay()?;
-        let mut hasher = Hasher::default();
-        access.known[..access.hashed].iter().for_each(|(_, term)| hasher.add(self.value(term)));
+        let hash = self.hash(access);
+        if access.oldest_only
+            && self.view == View::Now
+            && !table.is_derived
+            && table.has_at_least(access.index, hash, 8)
+        {
+            return self.scan_oldest(access, table, hash, rest, then);
+        }
         let visit = |row| match table.is_in(row, self.view) && self.admit(access, table, row) {
             true if rest.is_empty() => then(self),
             true => self.run(rest, then),
@@ -136,8 +148,50 @@ impl<'a> Matcher<'a> {
         };
         match table.dense_rows().filter(|_| access.index == 0) {
             Some(mut rows) => rows.try_for_each(visit),
-            None => table.index_on(access.index).ring(finish(hasher)).try_for_each(visit),
+            None => table.index_on(access.index).ring(hash).try_for_each(visit),
         }
+    }
+
+    #[inline(always)]
+    pub fn hash(&self, access: &Access) -> Hash {
+        let mut hasher = Hasher::default();
+        access.known[..access.hashed].iter().for_each(|(_, term)| hasher.add(self.value(term)));
+        finish(hasher)
+    }
+
+    #[inline(never)]
+    fn scan_oldest(
+        &mut self,
+        access: &Access,
+        table: &Table,
+        hash: Hash,
+        rest: &[Step],
+        then: Then<'_, 'a>,
+    ) -> Flow {
+        let mut cursor = Cursor::new(false);
+        while !self.has_answer
+            && let Some(row) = table.next_by_age(access.index, hash, &mut cursor)
+        {
+            if self.admit(access, table, row) {
+                self.run(rest, then)?;
+            }
+        }
+        Continue(())
+    }
+
+    /// Counts each order's first facts only as far as it takes to tell which are fewest. The planner's
+    /// own choice comes first, so where that is good no other index is built.
+    #[inline(never)]
+    fn smallest<'s>(&self, orders: &'s [Vec<Step>]) -> &'s [Step] {
+        let is_fewer = |order: &&Vec<Step>, bound| match order.first() {
+            Some(Step::Scan(access)) => self
+                .store
+                .table(access.table)
+                .is_none_or(|table| !table.has_at_least(access.index, self.hash(access), bound)),
+            _ => true,
+        };
+        let mut bounds = std::iter::successors(Some(8usize), |bound| bound.checked_mul(4));
+        bounds.find_map(|bound| orders.iter().find(|order| is_fewer(order, bound))).unwrap_or(&orders[0])
     }
 
     /// Binds an atom's variables to a fact, if it fits.
@@ -239,9 +293,10 @@ impl Store {
         evaluator: &mut dyn Evaluator,
     ) -> Option<Vec<Value>> {
         let mut matches = Matches::of(&query.projection);
-        let flow = self
-            .matcher_for(query, inputs, view, evaluator)
-            .run(&query.steps, &mut |matcher| matches.add(matcher, &query.projection));
+        let flow = self.matcher_for(query, inputs, view, evaluator).run(&query.steps, &mut |matcher| {
+            matcher.has_answer = true;
+            matches.add(matcher, &query.projection)
+        });
         flow.is_continue().then(|| {
             matches.sort(&query.projection.order);
             matches.into_columns(query.projection.outputs)

@@ -3,6 +3,8 @@
 //! The store keeps no partial joins. It knows nothing of agents or of the VM; it runs filters
 //! through an `Evaluator`.
 
+mod aggregate;
+mod by_age;
 mod index;
 mod matcher;
 mod matches;
@@ -12,10 +14,11 @@ mod watch;
 
 use std::rc::Rc;
 
+pub use by_age::Cursor;
 pub use matches::Matches;
 pub use rules::{DerivationLimits, Runaway};
 pub use table::Table;
-pub use watch::Transitions;
+pub use watch::{Gates, Transitions};
 
 use crate::plan::Network;
 use crate::types::{CodeId, Id, Schema, TableId};
@@ -65,6 +68,8 @@ pub struct Store {
     /// The tables made since this was last emptied.
     pub new_tables: Vec<TableId>,
     strata: rules::Strata,
+    /// The state of each aggregate, by the table of its results.
+    groups: foldhash::HashMap<TableId, aggregate::Groups>,
     is_settled: bool,
     /// Whether no step has ended yet, so that nothing held before.
     is_new: bool,
@@ -76,7 +81,7 @@ pub struct Store {
 impl Store {
     pub fn new(network: Rc<Network>, schema: Rc<Schema>, limits: DerivationLimits) -> Store {
         let strata = rules::Strata::new(limits);
-        let (tables, changed, new_tables) = Default::default();
+        let (tables, changed, new_tables, groups) = Default::default();
         let mut store = Store {
             network,
             schema,
@@ -84,6 +89,7 @@ impl Store {
             changed,
             new_tables,
             strata,
+            groups,
             is_settled: true,
             is_new: true,
             last_age: 0,
@@ -171,10 +177,14 @@ impl Store {
                 None => Undo::Retract(id, (&*cells).into()),
             });
         }
-        current.filter(|_| current != same).into_iter().for_each(|row| table.set_present(row, false));
+        if let Some(row) = current.filter(|_| current != same) {
+            table.track_age(row, false);
+            table.set_present(row, false);
+        }
         let row =
             same.inspect(|&row| table.set_present(row, true)).unwrap_or_else(|| table.insert(hash, cells));
         table.set_age(row, age);
+        table.track_age(row, true);
         self.journal = journal;
     }
 
@@ -189,6 +199,7 @@ impl Store {
         }
         // If rules still support the fact, the next settling derives it again.
         let table = self.edit(id);
+        table.track_age(row, false);
         if table.is_derived {
             table.set_age(row, 0);
         }

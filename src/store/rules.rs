@@ -41,8 +41,8 @@ pub struct Runaway {
 enum State {
     #[default]
     Asleep,
-    /// To be computed from nothing at the next settling.
-    Waking,
+    /// At the next settling, its rules from this one on are to be run on all the facts.
+    Waking(usize),
     Awake,
     Broken(Box<Runaway>),
 }
@@ -62,7 +62,7 @@ impl Strata {
     }
 
     fn make_due(&mut self, stratum: usize) {
-        if let (State::Waking | State::Awake, Err(at)) =
+        if let (State::Waking(_) | State::Awake, Err(at)) =
             (&self.states[stratum], self.due.binary_search_by(|due| stratum.cmp(due)))
         {
             self.due.insert(at, stratum);
@@ -116,6 +116,27 @@ impl Store {
         Ok(())
     }
 
+    /// Like `set_rules` with one more. A rule that reads what others for its relation read costs only itself.
+    pub fn add_rule(
+        &mut self,
+        rule: Rc<RulePlan>,
+        evaluator: &mut dyn Evaluator,
+    ) -> Result<(), Vec<Dependency>> {
+        if !self.network.has_room_for(&rule) {
+            return self.set_rules(self.network.rules.iter().cloned().chain([rule]).collect(), evaluator);
+        }
+        self.settle(evaluator);
+        let stratum = self.network.stratum_of[&rule.table];
+        let first = self.network.strata[stratum].rules.len();
+        Rc::make_mut(&mut self.network).add_rule(rule);
+        if let Some(state @ State::Awake) = self.strata.states.get_mut(stratum) {
+            (*state, self.is_settled) = (State::Waking(first), false);
+            self.strata.make_due(stratum);
+            self.settle(evaluator);
+        }
+        Ok(())
+    }
+
     /// Gives the store other rules. What they derive changes as part of the current step. If they have
     /// a cycle through a negation, nothing changes.
     pub fn set_rules(
@@ -165,7 +186,7 @@ impl Store {
         let is_asleep = |store: &Store, stratum: usize| matches!(store.strata.states[stratum], State::Asleep);
         if self.network.stratum_of.get(&table).is_some_and(|&stratum| is_asleep(self, stratum)) {
             for stratum in self.upstream(vec![table], is_asleep) {
-                self.strata.states[stratum] = State::Waking;
+                self.strata.states[stratum] = State::Waking(0);
                 self.strata.make_due(stratum);
                 self.is_settled = false;
             }
@@ -207,9 +228,10 @@ impl Store {
         (0..self.changed.len()).for_each(|index| self.announce(self.changed[index], None));
         while let Some(index) = self.strata.due.pop() {
             let stratum = &network.strata[index];
-            let is_waking =
-                matches!(std::mem::replace(&mut self.strata.states[index], State::Awake), State::Waking);
-            if let Err(runaway) = self.maintain(stratum, is_waking, evaluator) {
+            let state = std::mem::replace(&mut self.strata.states[index], State::Awake);
+            let new_rules =
+                if let State::Waking(first) = state { Some(&stratum.rules[first..]) } else { None };
+            if let Err(runaway) = self.maintain(stratum, new_rules, evaluator) {
                 evaluator.report_runaway(&runaway);
                 (self.strata.states[index], self.strata.has_runaway) = (State::Broken(runaway.into()), true);
                 stratum.tables.iter().for_each(|&table| self.drop_derived(table));
@@ -243,9 +265,14 @@ impl Store {
     fn maintain(
         &mut self,
         stratum: &Stratum,
-        is_waking: bool,
+        new_rules: Option<&[Rc<RulePlan>]>,
         evaluator: &mut dyn Evaluator,
     ) -> Result<(), Runaway> {
+        let is_waking = new_rules.is_some();
+        if let Some(aggregate) = stratum.rules[0].aggregate {
+            self.maintain_aggregate(&stratum.rules[0], aggregate, is_waking);
+            return Ok(());
+        }
         let (frontier, removed, heads) = Default::default();
         let mut pass =
             Pass { stratum, view: View::Settled, frontier, removed, budget: self.strata.limits.size, heads };
@@ -257,7 +284,12 @@ impl Store {
             suspects.extend(table.delta.removed.iter().map(|&row| (id, row)));
         }
         if !is_waking {
-            self.round(&mut pass, Some(Change { old: View::Settled, tables: None }), evaluator)?;
+            self.round(
+                &mut pass,
+                &stratum.rules,
+                Some(Change { old: View::Settled, tables: None }),
+                evaluator,
+            )?;
             self.follow_up(&mut pass, evaluator)?;
         }
         pass.view = View::Now;
@@ -272,6 +304,7 @@ impl Store {
         self.load_frontier(stratum, View::Now, std::iter::empty());
         self.round(
             &mut pass,
+            new_rules.unwrap_or(&stratum.rules),
             (!is_waking).then_some(Change { old: View::Settled, tables: None }),
             evaluator,
         )?;
@@ -309,7 +342,12 @@ impl Store {
             let taken = left_in_generation.min(ROUND);
             left_in_generation -= taken;
             self.load_frontier(stratum, pass.view, pass.frontier.drain(..taken));
-            self.round(pass, Some(Change { old: View::Settled, tables: Some(&stratum.tables) }), evaluator)?;
+            self.round(
+                pass,
+                &stratum.rules,
+                Some(Change { old: View::Settled, tables: Some(&stratum.tables) }),
+                evaluator,
+            )?;
         }
         pass.frontier.clear();
         Ok(())
@@ -334,10 +372,11 @@ impl Store {
     fn round(
         &mut self,
         pass: &mut Pass,
+        rules: &[Rc<RulePlan>],
         change: Option<Change>,
         evaluator: &mut dyn Evaluator,
     ) -> Result<(), Runaway> {
-        for rule in &pass.stratum.rules {
+        for rule in rules {
             let runaway = || Runaway { rule: rule.span, table: rule.table, too_deep: false };
             let (width, mut found) = (rule.head.len(), 0);
             let mut matcher = Matcher::new(self, pass.view, rule.standing.variables, evaluator);

@@ -3,6 +3,9 @@
 //! A row says which views it belongs to, and stays until it is in none. So the state before a
 //! change can be queried like any other, and a retraction that is asserted again leaves no trace.
 
+use std::cell::RefCell;
+
+use super::by_age::{ByAge, Cursor};
 use super::index::{Hash, Index, finish};
 use super::{Row, View};
 use crate::types;
@@ -33,6 +36,7 @@ pub struct Table {
     free: Vec<Row>,
     /// On the key. The other indexes hang off it.
     primary: Index,
+    by_age: RefCell<Vec<ByAge>>,
     /// The rows that may differ between `Settled` and `Now`.
     pub unsettled: Vec<Row>,
     /// The rows that may differ between `Before` and `Settled`.
@@ -109,6 +113,41 @@ impl Table {
     /// Every row number in use or free, unless so many are free that a ring is faster.
     pub fn dense_rows(&self) -> Option<std::ops::Range<Row>> {
         (self.free.len() <= 32 + self.flags.len() / 4 * 3).then_some(0..self.flags.len() as Row)
+    }
+
+    /// Whether a scan by these columns would look at that many rows.
+    #[inline]
+    pub fn has_at_least(&self, columns: u64, hash: Hash, count: usize) -> bool {
+        self.flags.len() - self.free.len() >= count
+            && (columns == 0 || self.index_on(columns).ring(hash).nth(count - 1).is_some())
+    }
+
+    /// The next row of `Now` whose columns have this hash. The table must have no rules.
+    pub fn next_by_age(&self, columns: u64, hash: Hash, cursor: &mut Cursor) -> Option<Row> {
+        let mut indexes = self.by_age.borrow_mut();
+        let position = indexes.iter().position(|index| index.columns == columns).unwrap_or_else(|| {
+            let entry = |row| (finish(hasher(self.cells(row), columns)), self.age(row), row);
+            indexes.push(ByAge { columns, rows: self.rows(View::Now).map(entry).collect() });
+            indexes.len() - 1
+        });
+        cursor.advance(&indexes[position], hash)
+    }
+
+    /// Tells the indexes by age that an asserted row has come into `Now`, or is about to leave it.
+    #[inline]
+    pub fn track_age(&mut self, row: Row, is_present: bool) {
+        let (cells, age) = (
+            &self.cells[row as usize * self.width..][..self.width],
+            self.ages.get(row as usize).copied().unwrap_or(0),
+        );
+        for ByAge { columns, rows } in self.by_age.get_mut() {
+            let entry = (finish(hasher(cells, *columns)), age, row);
+            if is_present {
+                rows.insert(entry)
+            } else {
+                rows.remove(&entry)
+            };
+        }
     }
 
     pub fn rows(&self, view: View) -> impl Iterator<Item = Row> {

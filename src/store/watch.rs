@@ -6,10 +6,11 @@ use std::ops::ControlFlow::Continue;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
+use super::index::finish;
 use super::matcher::{Flow, Matcher, Then};
 use super::table::{Table, column};
-use super::{Evaluator, Matches, Row, Store, View};
-use crate::plan::{Direct, Indirect, Standing, Watch};
+use super::{Cursor, Evaluator, Matches, Row, Store, View};
+use crate::plan::{Direct, Indirect, Standing, Term, Watch};
 use crate::types::TableId;
 use crate::value::{Hasher, Slots, Value};
 
@@ -19,6 +20,16 @@ pub struct Transitions {
     pub lost: Matches,
     /// Whether there were too many matches to hold, so that both sides are empty.
     pub overflowed: bool,
+}
+
+/// What a step did to the gates of a watch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Gates {
+    /// Nothing matches.
+    Closed,
+    /// Everything that matches is new.
+    Opened,
+    Unmoved,
 }
 
 /// The change to propagate: the `delta` of some tables, between an older view and `Now`.
@@ -145,6 +156,56 @@ impl Store {
             watches.dedup();
         }
         watches
+    }
+
+    #[inline]
+    pub fn gates(&self, watch: &Watch) -> Gates {
+        let mut gates = Gates::Unmoved;
+        for gate in watch.gates.iter().map(|&index| &watch.standing.direct[index].seed) {
+            let Some(table) = self.table(gate.table) else { return Gates::Closed };
+            let mut hasher = Hasher::default();
+            let constants = || {
+                gate.known.iter().filter_map(|(index, term)| {
+                    if let Term::Constant(value) = term { Some((*index as usize, value)) } else { None }
+                })
+            };
+            constants().take(gate.hashed).for_each(|(_, value)| hasher.add(value));
+            let fitting = table
+                .index_on(gate.index)
+                .ring(finish(hasher))
+                .filter(|&row| constants().all(|(index, value)| column(table.cells(row), index) == value));
+            let (held, holds) = fitting.fold((false, false), |(held, holds), row| {
+                (held || table.is_in(row, View::Before), holds || table.is_in(row, View::Now))
+            });
+            if !holds {
+                return Gates::Closed;
+            }
+            if !held {
+                gates = Gates::Opened;
+            }
+        }
+        gates
+    }
+
+    /// The matches, in order, of the next fact of the watch's lead that has any. This one may be asked between steps.
+    pub fn next_matches(
+        &self,
+        watch: &Watch,
+        cursor: &mut Cursor,
+        evaluator: &mut dyn Evaluator,
+    ) -> Option<Matches> {
+        let Direct { seed, rest, .. } = &watch.standing.direct[watch.lead?];
+        let (table, mut matches) = (self.table(seed.table)?, Matches::of(&watch.projection));
+        let mut matcher = Matcher::new(self, View::Now, watch.standing.variables, evaluator);
+        let hash = matcher.hash(seed);
+        while matches.is_empty() {
+            let row = table.next_by_age(seed.index, hash, cursor)?;
+            if matcher.admit(seed, table, row) {
+                let _ = matcher.run(rest, &mut |matcher| matches.add(matcher, &watch.projection));
+            }
+        }
+        matches.sort(&watch.projection.order);
+        Some(matches)
     }
 
     /// Unless `wants_lost`, the lost side may be left empty.

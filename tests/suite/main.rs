@@ -10,5 +10,6 @@ mod limits;
 mod matcher;
 mod mutation;
 mod optimiser;
+mod shortcuts;
 mod support;
 mod work;

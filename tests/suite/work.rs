@@ -169,3 +169,36 @@ fn a_fact_costs_nothing_for_interests_that_it_does_not_match() {
         assert_eq!(few, many, "{filter}");
     }
 }
+
+#[test]
+fn an_aggregate_follows_the_change_and_not_its_group() {
+    let trigger =
+        "when edges = Count([a for Edge(a, _)]), last = Max([b for Edge(_, b)]) { Println((edges, last)) }";
+    assert_constant_cost(trigger, EDGE_GOES_AND_COMES);
+    assert_constant_cost("when total = Sum([d.load for d: Device]) { Println(total) }", LOAD_RISES_AND_FALLS);
+}
+
+#[test]
+fn the_first_match_is_found_without_the_others() {
+    assert_constant_cost("", "if d: Device, d.load = 0 { Println(d.id) }");
+}
+
+#[test]
+fn a_computed_key_uses_the_index() {
+    assert_constant_cost(
+        "fn Tenth(n: Int) -> Int { 10 * n }",
+        "for d: Device, d.id = Tenth(3) { Println(d.zone) }",
+    );
+}
+
+#[test]
+fn a_join_starts_from_the_side_with_fewer_facts() {
+    let change = "assert Hop(0, 12); Println([a for Edge(a, b), Hop(_, b)])";
+    assert_constant_cost("", change);
+}
+
+#[test]
+fn matches_behind_a_gate_that_closes_are_never_found() {
+    let trigger = "when Hop(0, 0), Edge(a, b), Marked(b) newest first { Println(a); retract Hop(0, 0) }";
+    assert_constant_cost(trigger, "assert Hop(0, 0)");
+}
