@@ -196,7 +196,11 @@ impl<'p> Compiler<'p> {
         let mut lowering = Lowering::new(self, Context::default(), condition, true);
         let mut columns = lowering.terms(&condition.variables);
         let (mut identity, mut keyed) = (Vec::new(), Vec::new());
+        let is_trigger = matches!(sink, Sink::Trigger(_));
         for (column, local) in condition.variables.iter().enumerate() {
+            if is_trigger && is_ignored_value(source, condition, *local) {
+                continue;
+            }
             let fact = lowering.facts.iter().find(|fact| fact.0 == *local);
             let is_either = condition
                 .goals
@@ -231,6 +235,17 @@ impl<'p> Compiler<'p> {
         }
         (watch.into(), keyed)
     }
+}
+
+/// Whether a variable is a `_` outside the key of a relation's fact, so that the fact counts by its key.
+fn is_ignored_value(source: &ir::Program, condition: &Condition, local: LocalId) -> bool {
+    let is_outside_key = |goal: &Goal| {
+        let Goal::Atom(atom) = goal else { return false };
+        let table = &source.schema.tables[atom.table];
+        let cell = atom.arguments.iter().position(|it| matches!(it, ir::Argument::New(new) if *new == local));
+        !table.holds_records && cell.is_some_and(|cell| table.key >> cell & 1 == 0)
+    };
+    &*source.locals[local].name == "_" && condition.goals.iter().any(is_outside_key)
 }
 
 /// The conditions that are kept up to date, and the heads of rules, each with the kind that has it.

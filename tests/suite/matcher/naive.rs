@@ -144,9 +144,10 @@ impl Model {
         let holds = |condition| !self.matches(condition, at).is_empty();
         let bind = |variable: &Variable, value| at.clone().bind(*variable, &[value]);
         match goal {
-            Goal::Atom(table, arguments) => {
-                self.tables[*table].iter().filter_map(|fact| self.unify(arguments, fact, at)).collect()
-            }
+            Goal::Atom(table, arguments) => self.tables[*table]
+                .iter()
+                .filter_map(|fact| self.unify(*table, arguments, fact, at))
+                .collect(),
             Goal::Record(variable, slots) => {
                 let records = self.tables[ITEMS].iter().filter(|record| record.len() >= *slots);
                 records.map(|record| at.clone().bind(*variable, record)).collect()
@@ -171,12 +172,13 @@ impl Model {
         }
     }
 
-    fn unify(&self, arguments: &[Argument], fact: &[i64], at: &Match) -> Option<Match> {
-        arguments.iter().zip(fact).try_fold(at.clone(), |mut at, (argument, &cell)| match argument {
+    fn unify(&self, table: Table, arguments: &[Argument], fact: &[i64], at: &Match) -> Option<Match> {
+        let mut cells = arguments.iter().zip(fact).enumerate();
+        cells.try_fold(at.clone(), |mut at, (index, (argument, &cell))| match argument {
             Argument::New(variable) => Some(at.bind(*variable, &[cell])),
             Argument::Given(term) => (self.value(term, &at) == cell).then_some(at),
             Argument::Any => {
-                at.identity.push(cell);
+                at.identity.extend(key(table, fact).get(index));
                 Some(at)
             }
         })
@@ -184,7 +186,7 @@ impl Model {
 
     fn is_wanted(&self, interest: &Interest, fact: &[i64]) -> bool {
         let found = match &interest.subject {
-            Goal::Atom(_, arguments) => self.unify(arguments, fact, &Match::default()),
+            Goal::Atom(table, arguments) => self.unify(*table, arguments, fact, &Match::default()),
             Goal::Record(it, slots) => (fact.len() >= *slots).then(|| Match::default().bind(*it, fact)),
             _ => unreachable!("an interest is in a relation or a concept"),
         };
