@@ -145,6 +145,7 @@ impl<'h> Runtime<'h> {
         for (_, diagnostic) in std::mem::take(&mut self.unobserved) {
             self.machine.report(diagnostic);
         }
+        self.report_held(ran_dry);
         if ran_dry {
             self.report_deadlock();
         }

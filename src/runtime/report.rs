@@ -4,6 +4,7 @@ use super::Runtime;
 use super::agent::{Life, Message, Route};
 use super::instance::{Instance, Origin, Wait};
 use super::machine::Machine;
+use super::timers::NEVER;
 use crate::bytecode::{Cause, Program};
 use crate::ir::Handler;
 use crate::library::Performative;
@@ -126,6 +127,11 @@ fn bindings(program: &Program, names: Names, trigger: TriggerId, columns: &[Valu
     if shown.is_empty() { String::new() } else { format!(" with {}", shown.join(", ")) }
 }
 
+/// Whether a handler is for messages of this type, whatever its guard says.
+fn is_for<F>(handler: &Handler<F>, message: &Message, names: Names) -> bool {
+    handler.performative == message.performative && names.conforms(&message.content, &handler.content)
+}
+
 fn describe(names: Names, message: &Message) -> String {
     match message.performative {
         Performative::Query => "query".into(),
@@ -202,10 +208,8 @@ impl Runtime<'_> {
         );
         diagnostic.here("the agent is declared here");
         let handlers = &program.agents[self.machine.names[receiver].kind].handlers;
-        let is_near = |handler: &Handler<_>| {
-            handler.performative == message.performative && names.conforms(&message.content, &handler.content)
-        };
-        for (trigger, _) in handlers.iter().filter(|(_, handler)| is_near(handler)).take(SHOWN) {
+        for (trigger, _) in handlers.iter().filter(|(_, handler)| is_for(handler, message, names)).take(SHOWN)
+        {
             let is_running = self.life_of(receiver) == Life::Running;
             diagnostic.label(
                 program.triggers[*trigger].span,
@@ -218,6 +222,41 @@ impl Runtime<'_> {
         }
         diagnostic.notes.extend(reason.map(String::from));
         self.machine.report(diagnostic);
+    }
+
+    /// At the end of a run, the messages that still wait for an `on start` to end.
+    pub(super) fn report_held(&mut self, ran_dry: bool) {
+        let (names, program) = (self.machine.names(), &self.machine.program);
+        let mut reports = Vec::new();
+        for (id, agent) in self.agents.iter().filter(|(_, agent)| agent.life == Life::Starting) {
+            let kind = &program.agents[agent.kind];
+            let is_lost = |message: &&Message| match message.route {
+                // The report of a deadlock speaks for a question whose asker still waits.
+                Route::Question(ticket) => !ran_dry || !self.is_valid(ticket),
+                Route::Event if message.performative != Performative::NotUnderstood => true,
+                _ => kind.handlers.iter().any(|(_, handler)| is_for(handler, message, names)),
+            };
+            let mut held = agent.extras.iter().flat_map(|extras| &extras.held).filter(is_lost);
+            let (Some(first), Some(start)) = (held.next(), kind.start) else { continue };
+            let text = format!(
+                "the run ended before {} could handle `{}` from {}",
+                self.machine.subject(id),
+                describe(names, first),
+                names.agent(first.sender)
+            );
+            let mut diagnostic = Diagnostic::new(Code::NotUnderstood, program.functions[start].span, text);
+            diagnostic.here("this has not ended, and holds messages back until it does");
+            diagnostic.help("move what goes on for long to `after 0s { … }` or `every`");
+            let more = held.count();
+            diagnostic
+                .notes
+                .extend((more > 0).then(|| format!("it also holds {}", count(more, "later message"))));
+            reports.push(diagnostic);
+            if reports.len() == SHOWN {
+                break;
+            }
+        }
+        reports.into_iter().for_each(|diagnostic| self.machine.report(diagnostic));
     }
 
     pub(super) fn report_overflow(&mut self, trigger: TriggerId) {
@@ -233,13 +272,18 @@ impl Runtime<'_> {
     }
 
     pub(super) fn report_deadlock(&mut self) {
-        let mut waiting: Vec<&Instance> = self.instances.values().collect();
+        let rests = |instance: &&Instance| matches!(instance.wait, Wait::Sleep(timer) if self.timers.time_of(timer) == Some(NEVER));
+        let mut waiting: Vec<&Instance> = self.instances.values().filter(|it| !rests(it)).collect();
         waiting.sort_by_key(|instance| instance.serial);
         let (program, total) = (&self.machine.program, waiting.len());
         let mut diagnostic: Option<Diagnostic> = None;
         for instance in waiting.into_iter().take(SHOWN) {
             let awaited = match &instance.wait {
                 _ if instance.is_suspended => "to be resumed".into(),
+                Wait::Answer(agent) if self.life_of(*agent) == Life::Starting => format!(
+                    "for an answer from {}, which handles no message until its start has ended",
+                    self.machine.names().agent(*agent)
+                ),
                 Wait::Answer(agent) => format!("for an answer from {}", self.machine.names().agent(*agent)),
                 Wait::Condition(..) => "for this condition".into(),
                 _ => "for another recipe".into(),

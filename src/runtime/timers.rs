@@ -13,6 +13,9 @@ use crate::value::{FailureKind, Fault, Value};
 /// How long after `--until` busy agents may go on with what was due before it, in microseconds.
 pub const GRACE: i64 = 20_000;
 
+/// The end of time, which `Forever` leads to. A timer for it is never queued.
+pub const NEVER: Instant = Instant::MAX;
+
 /// A timer's time is kept apart, so that what refers to a timer stays small.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TimerKey(slotmap::DefaultKey);
@@ -37,7 +40,9 @@ impl Timers {
     pub fn set(&mut self, time: Instant, agent: AgentId, timer: Timer) -> TimerKey {
         self.serial += 1;
         let key = TimerKey(self.timers.insert(((time, self.serial), agent, timer)));
-        self.queue.insert((time, self.serial), key);
+        if time != NEVER {
+            self.queue.insert((time, self.serial), key);
+        }
         key
     }
 
