@@ -79,6 +79,7 @@ impl Checker {
             _ => None,
         };
         self.check_pending();
+        self.lints.clear();
         let error = std::mem::replace(&mut self.diagnostics, earlier).into_iter().find(Diagnostic::is_error);
         match (error, checked) {
             (None, Some(checked)) => Ok(checked),

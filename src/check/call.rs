@@ -1,9 +1,10 @@
 //! Calls: of functions, constructors, relations, performatives and function values.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::Checker;
-use super::foreign::familiar_name;
+use super::foreign::{familiar_name, surplus_help};
 use super::operator::is_int_literal;
 use super::scope::Definition;
 use crate::ir::{Expr, ExprKind, Implementation};
@@ -195,9 +196,16 @@ impl Checker {
         hint: Option<&Type>,
         span: Span,
     ) -> Expr {
-        let Some((function, first)) = self.choose_overload(overloads, arguments) else {
+        let Some((function, first)) = self.choose_overload(overloads, arguments, span) else {
             return Expr::error(span);
         };
+        // If its value is wanted, it matters whether the function has only forgotten to declare one.
+        if self.program.functions[function].result.head() == Head::Unit
+            && self.signatures[function].kind == Some(ast::FunctionKind::Fn)
+            && hint.is_none_or(|ty| ty.head() != Head::Unit)
+        {
+            self.check_function(function);
+        }
         let types: Vec<Type> =
             self.signatures[function].type_parameters.iter().map(|_| Type::unknown()).collect();
         let declared = &self.program.functions[function];
@@ -252,10 +260,15 @@ impl Checker {
         &mut self,
         overloads: &[FunctionId],
         arguments: &[ast::Expr],
+        span: Span,
     ) -> Option<(FunctionId, Option<Expr>)> {
         let takes_them =
             |&function: &FunctionId| self.program.functions[function].parameters.len() == arguments.len();
         let candidates: Vec<FunctionId> = overloads.iter().copied().filter(takes_them).collect();
+        if candidates.is_empty() && overloads.len() > 1 {
+            self.no_overload_takes(overloads, arguments.len(), span);
+            return None;
+        }
         let (true, Some(first)) = (candidates.len() > 1, arguments.first()) else {
             return Some((candidates.first().copied().unwrap_or(overloads[0]), None));
         };
@@ -267,6 +280,9 @@ impl Checker {
         {
             return Some((chosen, Some(first)));
         }
+        if first.ty.find(&Type::is_error).is_some() {
+            return None;
+        }
         let show = |&function: &FunctionId| {
             format!(
                 "`{}`",
@@ -275,6 +291,21 @@ impl Checker {
         };
         self.unsuitable(&first, &enumerate(candidates.iter().map(show), "or"));
         None
+    }
+
+    fn no_overload_takes(&mut self, overloads: &[FunctionId], given: usize, span: Span) {
+        let functions = || overloads.iter().map(|&function| &self.program.functions[function]);
+        let arities: BTreeSet<usize> = functions().map(|function| function.parameters.len()).collect();
+        let noun = if arities.iter().eq(&[1]) { "argument" } else { "arguments" };
+        let arities = enumerate(arities.iter().map(usize::to_string), "or");
+        let name = self.program.functions[overloads[0]].name.clone();
+        self.error(
+            Code::WrongArguments,
+            span,
+            format!("`{name}` takes {arities} {noun}, but is given {given}"),
+        )
+        .help = surplus_help(&name).filter(|_| given > 1).map(String::from);
+        overloads.iter().for_each(|&it| self.declared_at(self.program.functions[it].span, "declared here"));
     }
 
     /// Gives each slot its argument, by position or by name. If `complete`, each must have one.
@@ -323,9 +354,7 @@ impl Checker {
                     );
                     self.error(Code::WrongArguments, argument.span, message).here("one too many");
                     self.declared_at(declared, "declared here");
-                    if matches!(name, "Print" | "Println") {
-                        self.help_since(errors, "put several values in one text, as in \"{a} {b}\"");
-                    }
+                    surplus_help(name).into_iter().for_each(|help| self.help_since(errors, help));
                     break;
                 }
             };

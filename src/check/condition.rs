@@ -50,10 +50,8 @@ impl Checker {
             goals += usize::from(matches!(node, Node::Goal(_)));
             node.kind().is_none()
         });
-        if goals > MAX_GOALS
-            && (position == Position::Standing
-                || Node::Condition(&condition).any(|node| matches!(node, Node::Goal(Goal::Atom(_)))))
-        {
+        let only_tests = condition.goals.iter().all(|goal| matches!(goal, Goal::Test(_)));
+        if goals > MAX_GOALS && (position == Position::Standing || !only_tests) {
             self.error(Code::TooLarge, items[0].span, format!("a condition has at most {MAX_GOALS} parts"))
                 .help("give part of it a name with a rule");
         }
@@ -167,8 +165,9 @@ impl Checker {
             }
             Binary(Operator::Or, ..) => self.disjunction(item, builder),
             Not(inner) | Exists(inner) => {
-                let mut inner =
-                    self.scoped(|this| this.conjunction(std::slice::from_ref(inner), Position::Once));
+                let mut inner = self.under_not(matches!(item.kind, Not(_)), |this| {
+                    this.scoped(|this| this.conjunction(std::slice::from_ref(inner), Position::Once))
+                });
                 builder.condition.goals.push(match (&item.kind, as_test(&mut inner)) {
                     (Not(_), Some(test)) => Goal::Test(test.negated().at(item.span)),
                     (Not(_), None) => {
@@ -363,6 +362,8 @@ impl Checker {
     /// Adds `x: Concept`, `Concept(slot: x)` or `Relation(x, y)`, if the item is one of those.
     fn atom(&mut self, item: &ast::Expr, sender: Option<&ast::Expr>, builder: &mut Builder) -> bool {
         let (mut arguments, mut after) = (Vec::new(), Vec::new());
+        // `x: Concept` introduces `x` whatever else has that name, so there it is no slip.
+        let floor = self.body.bindings.len() + usize::from(matches!(item.kind, ast::ExprKind::Labelled(..)));
         let shape = if let ast::ExprKind::Labelled(name, ty) = &item.kind {
             let ty = self.expr_as_type(ty);
             let stored = self.stored_concept(&ty);
@@ -404,6 +405,7 @@ impl Checker {
             item.span,
         )));
         builder.condition.goals.extend(after);
+        self.suspect_strays(floor);
         true
     }
 

@@ -5,6 +5,7 @@ use super::condition::Position;
 use super::exhaustive::{Case, Cover, missing};
 use super::operator::is_int_literal;
 use super::pattern::Names;
+use super::scope::Introduced;
 use crate::ir::{Catches, Comparison, Condition, Expr, ExprKind, Goal, Node, Use};
 use crate::library::{Effects, Native, Operation};
 use crate::source::{Code, Diagnostic, Span, enumerate};
@@ -211,6 +212,43 @@ impl Checker {
         Expr::branch(held.compare(Comparison::NotEqual, absent), there, otherwise, ty).after(steps).at(span)
     }
 
+    /// `value on failure e { … }`, which takes a failure of any kind.
+    pub(super) fn recovering(
+        &mut self,
+        value: &ast::Expr,
+        (name, block): &ast::OnFailure,
+        hint: Option<&Type>,
+        span: Span,
+    ) -> Expr {
+        let is_used = hint.is_none_or(|ty| ty.head() != Head::Unit);
+        let value = self.infer(value, hint.filter(|_| is_used));
+        let value = if is_used { value } else { Expr::unit(span).after([value]) };
+        let so_far = Some(&value.ty).filter(|ty| ty.head() != Head::Never);
+        let wanted = hint.filter(|ty| ty.head() != Head::Unknown).or(so_far);
+        let (failure, handler) = self.handling(name.as_ref(), block.span, |this| this.block(block, wanted));
+        let ty = self.join(&value.ty, &handler, hint);
+        value.catch(Catches::Failures, Some(failure), handler, ty).at(span)
+    }
+
+    /// Checks the block of an `on failure`, and gives it with the local that holds the failure.
+    pub(super) fn handling(
+        &mut self,
+        name: Option<&ast::Name>,
+        span: Span,
+        check: impl FnOnce(&mut Self) -> Expr,
+    ) -> (LocalId, Expr) {
+        self.scoped(|this| {
+            let failure = match name {
+                Some(name) => this.introduce(name, Type::FAILURE, Introduced::Fixed),
+                None => this.temporary(Type::FAILURE, span),
+            };
+            let outer = this.body.handling.replace(failure);
+            let handler = check(this);
+            this.body.handling = outer;
+            (failure, handler)
+        })
+    }
+
     /// Checks a loop's body, and tells whether a `break` leaves it.
     fn loop_body(&mut self, done: LabelId, body: impl FnOnce(&mut Self) -> Expr) -> (Expr, bool) {
         let next = self.label();
@@ -224,10 +262,9 @@ impl Checker {
         self.scoped(|this| {
             let mut steps = Vec::new();
             let condition = this.loop_condition(condition, &mut steps);
-            condition
-                .each(this.loop_body(done, |this| this.block(body, Some(&Type::UNIT))).0)
-                .labelled(done, Type::UNIT)
-                .after(steps)
+            let (body, _) = this.loop_body(done, |this| this.block(body, Some(&Type::UNIT)));
+            this.lint_stale_filter(&condition, &body);
+            condition.each(body).labelled(done, Type::UNIT).after(steps)
         })
     }
 

@@ -80,9 +80,11 @@ impl Checker {
             Call(callee, arguments) => self.call(expr, callee, arguments, hint),
             Negate(operand) => self.negation(operand, wanted, span),
             Not(operand) if operand.is_conjunction() => {
-                self.holds(std::slice::from_ref(operand), span).negated()
+                self.under_not(true, |this| this.holds(std::slice::from_ref(operand), span)).negated()
             }
-            Not(operand) => self.expect(operand, &Type::BOOL, None).negated().at(span),
+            Not(operand) => {
+                self.under_not(true, |this| this.expect(operand, &Type::BOOL, None)).negated().at(span)
+            }
             Exists(operand) => self.holds(std::slice::from_ref(operand), span),
             Binary(operator, left, right) => self.binary(*operator, left, right, wanted, span),
             Range { low, high, inclusive } => Expr::native(
@@ -107,6 +109,7 @@ impl Checker {
             }
             Match(subject, arms) => self.matching(subject, arms, hint, span),
             Else(value, otherwise) => self.fallback(value, otherwise, hint, span),
+            OnFailure(value, handler) => self.recovering(value, handler, hint, span),
             Within(value, limit) => {
                 let value = self.infer(value, hint);
                 self.within(value, limit)
@@ -138,7 +141,9 @@ impl Checker {
             if binding.introduced == Introduced::OnTrial {
                 binding.introduced = Introduced::Fixed;
             }
-            return self.read(self.body.bindings[at].local, name.span);
+            let local = binding.local;
+            self.body.strays.remove(&local);
+            return self.read(local, name.span);
         }
         match (self.agent_var(&name.text), &*name.text) {
             (Some(var), _) => self.read_var(var, name.span),

@@ -1,5 +1,7 @@
 //! Asking for facts and changing them.
 
+use std::collections::BTreeSet;
+
 use super::Checker;
 use super::condition::Position;
 use super::effects::Context;
@@ -202,7 +204,12 @@ impl Checker {
     }
 
     pub(super) fn update(&mut self, fact: &ast::Expr, patches: &[(Name, ast::Expr)], span: Span) -> Expr {
-        let fact = self.infer(fact, None);
+        if self.relation_fact(fact).is_some() {
+            self.error(Code::Mismatch, fact.span, "`update` takes a fact of a concept, not of a relation")
+                .help("`assert` the new fact; if the relation has a key, that replaces the old one");
+            return Expr::error(span);
+        }
+        let fact = self.by_key(fact).unwrap_or_else(|| self.infer(fact, None));
         let (Some(id), Some((shape, table))) = (self.stored_concept(&fact.ty), self.table_of(&fact.ty))
         else {
             return self.unsuitable(&fact, "a fact of a concept");
@@ -241,6 +248,42 @@ impl Checker {
         let update = Expr::perform(Operation::Replace(table), vec![current, patched], span).after(steps);
         self.demand(Context::Update, Node::Expr(&update));
         update
+    }
+
+    /// The stored fact that `Item("a")` names, if that gives a concept's key and nothing else.
+    fn by_key(&mut self, fact: &ast::Expr) -> Option<Expr> {
+        let ast::ExprKind::Call(_, arguments) = &fact.kind else { return None };
+        let shape = &self.program.schema.shapes[self.concept_pattern(fact)?];
+        let mut given = BTreeSet::new();
+        for (position, argument) in arguments.iter().enumerate() {
+            let (slot, value) = match &argument.kind {
+                ast::ExprKind::Labelled(name, value) => (shape.slot(&name.text)?, &**value),
+                _ => (position, argument),
+            };
+            given.extend((!value.is_wildcard()).then_some(slot));
+        }
+        if given.is_empty() || !given.into_iter().eq(shape.keys()) {
+            return None;
+        }
+        let (span, mut steps) = (fact.span, Vec::new());
+        let mut reason = vec![Expr::text(&format!("the store has no {} with the key", shape.name), span)];
+        let condition = self.fact_pattern(fact, None, &mut steps)?;
+        for goal in &condition.goals {
+            if let Goal::Test(Expr { kind: ExprKind::Compare(_, operands), .. }) = goal {
+                reason.extend([
+                    Expr::text(if reason.len() == 1 { " " } else { ", " }, span),
+                    operands[1].clone(),
+                ]);
+            }
+        }
+        let reason = ExprKind::Interpolation(reason).typed(Type::TEXT, span);
+        let found = self.read(condition.variables[0], span);
+        self.first_match(
+            condition,
+            Expr::native(Native::Nothing, vec![reason], Type::NEVER, span),
+            &mut steps,
+        );
+        Some(found.after(steps))
     }
 
     fn patch(
@@ -327,8 +370,11 @@ impl Checker {
                 *value = self.hold(value.clone(), steps);
             }
         };
-        for goal in &mut condition.goals {
+        let mut goals: Vec<&mut Goal> = condition.goals.iter_mut().collect();
+        while let Some(goal) = goals.pop() {
             match goal {
+                Goal::Not(inner) | Goal::Exists(inner) => goals.extend(&mut inner.goals),
+                Goal::Or(_, branches) => goals.extend(branches.iter_mut().flat_map(|it| &mut it.goals)),
                 Goal::Atom(atom) => {
                     for argument in &mut atom.arguments {
                         if let Argument::Given(value) = argument {

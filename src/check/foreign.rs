@@ -1,5 +1,7 @@
 //! What other languages call the things that this one has under another name.
 
+use crate::syntax::ast::{Expr, ExprKind};
+
 /// The help for an unknown name that is familiar from elsewhere, in any letter case.
 pub fn familiar_name(name: &str) -> Option<&'static str> {
     let help = match &*name.to_lowercase() {
@@ -15,6 +17,15 @@ pub fn familiar_name(name: &str) -> Option<&'static str> {
     Some(help)
 }
 
+/// The help for a function that takes more arguments elsewhere.
+pub fn surplus_help(function: &str) -> Option<&'static str> {
+    Some(match function {
+        "Print" | "Println" => "put several values in one text, as in \"{a} {b}\"",
+        "Count" => "to count those that pass a test, write `Count(Filter(xs, test))`",
+        _ => return None,
+    })
+}
+
 pub fn familiar_type(name: &str) -> Option<&'static str> {
     Some(match &*name.to_lowercase() {
         "string" | "str" | "char" => "the type is called `Text`",
@@ -27,4 +38,11 @@ pub fn familiar_type(name: &str) -> Option<&'static str> {
         "void" => "without `->`, a function gives no value",
         _ => return None,
     })
+}
+
+/// `Sum(n)`, as SQL and some Datalogs write an aggregate.
+pub fn is_aggregate_of_variable(expr: &Expr) -> bool {
+    let ExprKind::Call(callee, arguments) = &expr.kind else { return false };
+    matches!(&arguments[..], [only] if only.variable().is_some())
+        && callee.entity().is_some_and(|name| ["Sum", "Count", "Min", "Max", "Mean"].contains(&&*name.text))
 }

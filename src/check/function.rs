@@ -7,7 +7,7 @@ use super::effects::Context;
 use super::scope::{Definition, Introduced, Return};
 use crate::ir::{Catches, Expr, ExprKind, Function, Implementation, Local, Node};
 use crate::library::{Native, Operation};
-use crate::source::{Code, Span};
+use crate::source::{Code, Diagnostic, Span};
 use crate::syntax::ast::{self, Declaration, FunctionKind, Name};
 use crate::types::*;
 
@@ -179,11 +179,14 @@ impl Checker {
             self.bind(parameter, Introduced::Fixed);
         }
         let result = self.program.functions[id].result.clone();
-        if function.kind == FunctionKind::Fn && function.result.is_none() {
-            self.body.undeclared_result = Some(function.name.span);
-        }
+        self.body.lacks_result = function.kind == FunctionKind::Fn && function.result.is_none();
         let origin = function.result.as_ref().map_or(function.name.span, |result| result.span);
+        let errors = self.diagnostics.len();
         let body = self.routine(body, &result, origin);
+        // The mistake may be the missing `->`, which must not be reported again at each call.
+        if self.body.lacks_result && self.diagnostics[errors..].iter().any(Diagnostic::is_error) {
+            self.program.functions[id].result = Type::ERROR;
+        }
         let span = function.name.span;
         match function.kind {
             FunctionKind::Fn => self.demand(Context::Fn, Node::Expr(&body)),
@@ -200,16 +203,11 @@ impl Checker {
         let checked = self.result_block(&body.block, result, origin);
         let mut checked = self.owning_started(checked);
         if let Some((name, block)) = body.on_failure.as_deref() {
-            checked = self.scoped(|this| {
-                let failure = match name {
-                    Some(name) => this.introduce(name, Type::FAILURE, Introduced::Fixed),
-                    None => this.temporary(Type::FAILURE, block.span),
-                };
-                this.body.handling = Some(failure);
+            let (failure, handler) = self.handling(name.as_ref(), block.span, |this| {
                 let handler = this.result_block(block, result, origin);
-                let handler = this.owning_started(handler);
-                checked.catch(Catches::Failures, Some(failure), handler, result.clone())
+                this.owning_started(handler)
             });
+            checked = checked.catch(Catches::Failures, Some(failure), handler, result.clone());
         }
         checked.labelled(label, result.clone())
     }

@@ -19,6 +19,7 @@ mod foreign;
 mod function;
 mod in_place;
 mod interest;
+mod lints;
 mod message;
 mod ontology;
 mod operator;
@@ -32,6 +33,7 @@ mod statement;
 mod til;
 mod trigger;
 mod types;
+mod unmatched;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -46,6 +48,9 @@ pub struct Checker {
     pub program: Program,
     pub sources: Sources,
     pub diagnostics: Vec<Diagnostic>,
+
+    /// Warnings that are given only for a program without errors, which could have caused them.
+    lints: Vec<Diagnostic>,
 
     library: scope::Namespace,
     user: scope::Namespace,
@@ -92,6 +97,8 @@ impl Checker {
         let declared = self.declare(statements);
         self.define(declared);
         self.check_script(statements);
+        self.check_bodies();
+        self.lint_unmatched();
         self.finish();
     }
 
@@ -123,6 +130,7 @@ impl Checker {
         self.add_models();
         self.check_effects();
         self.check_strata();
+        self.release_lints();
         self.has_finished = true;
         self.diagnostics.sort_by_key(|diagnostic| (diagnostic.span(), diagnostic.code));
         self.diagnostics.dedup_by_key(|diagnostic| (diagnostic.span(), diagnostic.code));

@@ -399,8 +399,14 @@ impl Checker {
                 .help("a variable of the head must also occur in the condition, outside any `not`");
             self.introduce(&name, Type::ERROR, Introduced::Fixed);
         }
-        let mut steps = Vec::new();
+        let (mut steps, errors) = (Vec::new(), self.diagnostics.len());
         let head = self.record_slots(fact.shape, fact.arguments, rule.head.span, &[], &mut steps);
+        if fact.arguments.iter().any(super::foreign::is_aggregate_of_variable) {
+            self.help_since(
+                errors,
+                "an aggregate takes a list: `rule Total(p, Sum([n for Sale(p, n)])) if Sale(p, _)`",
+            );
+        }
         let head: Vec<_> = head.into_iter().map(|argument| argument.after(steps.clone())).collect();
         head.iter().for_each(|argument| self.demand(Context::Standing, Node::Expr(argument)));
         Some(Rule {

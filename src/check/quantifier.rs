@@ -34,14 +34,25 @@ impl Checker {
             "Every" | "Some" | "No" => 2,
             _ => return None,
         };
+        if let ("Some", [value]) = (name, &classes[..])
+            && !value.is_closure()
+            && self.relation_named(value).is_none()
+            && value.entity().and(self.concept_pattern(value)).is_none()
+        {
+            self.error(Code::WrongArguments, span, "an optional value needs no `Some` around it")
+                .note("`Some` is a quantifier")
+                .help("write the value itself; in a `match`, put the arm for `None` first, and then name the value");
+            return Some(Expr::error(span));
+        }
         if classes.len() != wanted {
-            let example = if wanted == 1 { "(\\x => Near(x, b))" } else { "(Mountain)(\\x => In(x, Asia))" };
+            let example =
+                if wanted == 1 { "(\\n => n in 1..9 and n > 3)" } else { "(\\n => n in 1..9)(\\n => n > 3)" };
             self.error(
                 Code::WrongArguments,
                 span,
                 format!("`{name}` takes {}", if wanted == 1 { "one class" } else { "two classes" }),
             )
-            .help(format!("write, for example, `{name}{example}`"));
+            .help(format!("a class is a concept, a relation or a closure, as in `{name}{example}`"));
             return Some(Expr::error(span));
         }
         let (parameters, body) = self.open_class(classes[0]);

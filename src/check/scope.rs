@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::Checker;
 use super::foreign::familiar_name;
 use crate::ir::{Expr, ExprKind, Local};
-use crate::source::{Code, Span};
+use crate::source::{Code, Diagnostic, Span};
 use crate::syntax::ast::Name;
 use crate::types::*;
 use crate::value::{Scope, Value};
@@ -82,8 +82,12 @@ pub struct Body {
     pub cleanups: u32,
     /// In a request's handler, the action that it answers.
     pub answers: Option<ShapeId>,
-    /// In an `fn` that declares no result, its name.
-    pub undeclared_result: Option<Span>,
+    /// Whether this is an `fn` that declares no result.
+    pub lacks_result: bool,
+    /// How many `not`s enclose this code.
+    pub negations: u32,
+    /// The warning for each variable that looks like a slip unless something uses it.
+    pub strays: HashMap<LocalId, Diagnostic>,
     /// Kept while checking code that also becomes a value, and whether that is under a `'`.
     pub quoting: Option<super::quote::Quoting>,
     pub is_quoted: bool,
@@ -234,6 +238,7 @@ impl Checker {
         let floor = self.body.bindings.len();
         let checked = check(self);
         for (local, introduced) in self.unbind(floor) {
+            self.lints.extend(self.body.strays.remove(&local));
             if introduced == Introduced::OnTrial {
                 let Local { name, span, .. } = self.program.locals[local].clone();
                 self.unknown_variable(&Name { text: name, span });

@@ -6,7 +6,7 @@ use super::scope::Introduced;
 use super::types::tail;
 use crate::ir::{Comparison, Expr, ExprKind, Goal};
 use crate::library::{Native, Operation};
-use crate::source::{Code, Span};
+use crate::source::{Code, Diagnostic, Span};
 use crate::syntax::ast::{self, Statement, StatementKind};
 use crate::types::*;
 
@@ -26,7 +26,11 @@ impl Checker {
                     value = Some(self.infer(expr, hint))
                 }
                 StatementKind::Defer(block) => deferred.push((steps.len(), self.cleanup(block))),
-                _ => self.statement(statement, &mut steps),
+                _ => {
+                    let errors = self.diagnostics.len();
+                    self.statement(statement, &mut steps);
+                    self.blame_line_break(&statements[index..], errors);
+                }
             }
         }
         let end = Span::new(span.end.saturating_sub(1), span.end);
@@ -40,6 +44,21 @@ impl Checker {
         }
         let block = rest.after(steps);
         if diverges { block.cast(Type::NEVER) } else { block }
+    }
+
+    /// The value of the first of these statements may be unused because it was meant to span two lines.
+    fn blame_line_break(&mut self, statements: &[&Statement], errors: usize) {
+        let is_unused = |it: &Diagnostic| it.code == Code::UnusedValue && it.span() == statements[0].span;
+        if !matches!(&self.diagnostics[errors..], [only] if is_unused(only)) {
+            return;
+        }
+        let text = |index: usize| statements.get(index).map_or("", |it| self.sources.text(it.span));
+        // Such a next line is an error in itself, which says all that there is to say.
+        if text(1).starts_with(['*', '/', '%']) {
+            self.diagnostics.pop();
+        } else if text(0).starts_with('-') || text(1).starts_with('-') {
+            self.diagnostics[errors].help(crate::syntax::LINE_BREAK);
+        }
     }
 
     fn statement(&mut self, statement: &Statement, steps: &mut Vec<Expr>) {
@@ -94,12 +113,12 @@ impl Checker {
             return checked;
         }
         if !self.acts(&checked) && self.diagnostics.len() == errors {
-            let help: String = match (&tail(&checked).kind, self.body.undeclared_result) {
-                (ExprKind::Compare(Comparison::Equal, _), None) => {
+            let help: String = match (&tail(&checked).kind, self.body.lacks_result) {
+                (ExprKind::Compare(Comparison::Equal, _), false) => {
                     "`=` compares; to assign, write `:=`".into()
                 }
                 (ExprKind::Closure { .. }, _) => "to call it, add `()`".into(),
-                (_, Some(_)) => format!(
+                (_, true) => format!(
                     "to give it as the result, declare the function with `-> {}`",
                     self.show(&checked.ty)
                 ),

@@ -6,6 +6,7 @@ use super::effects::Context;
 use crate::ir::*;
 use crate::library::{Native, Operation};
 use crate::source::{Code, Span};
+use crate::syntax::LINE_BREAK;
 use crate::syntax::ast::{self, Operator};
 use crate::types::*;
 use crate::value::Value;
@@ -35,8 +36,11 @@ impl Checker {
             At { intension, world, time } => self.extension(expr, intension, [world, time], span),
             Suppose(facts, block) => self.suppose(facts, block, hint, span),
             ast::ExprKind::Type(_) => {
-                self.error(Code::UnexpectedToken, span, "expected an expression, found `*`")
-                    .help("for a power, write `Power(x, n)`");
+                let file = self.sources.file(span);
+                let before = file.text[..(span.start - file.base) as usize].trim_end_matches([' ', '\t']);
+                let help =
+                    if before.ends_with('\n') { LINE_BREAK } else { "for a power, write `Power(x, n)`" };
+                self.error(Code::UnexpectedToken, span, "expected an expression, found `*`").help(help);
                 Expr::error(span)
             }
             _ => {

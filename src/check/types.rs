@@ -112,6 +112,18 @@ impl Checker {
             self.error(Code::Misplaced, expr.span, "expected a type after `:`");
             return Type::ERROR;
         };
+        if let Some(concept) = self.concept_pattern(expr).filter(|_| !arguments.is_empty()) {
+            self.error(
+                Code::WrongArguments,
+                expr.span,
+                format!("after `:`, `{}` is a type and takes no slots", name.text),
+            )
+            .help(format!(
+                "test them after it, as in `x: {0}, x.slot = 1`, or write `{0}(slot: 1)` without a name",
+                name.text
+            ));
+            return Type::record(concept);
+        }
         let arguments = arguments.iter().map(|argument| self.expr_as_type(argument)).collect();
         self.named_type(name, arguments, expr.span)
     }
@@ -198,7 +210,10 @@ impl Checker {
             (Head::Int, Head::Real) => "convert it with `ToReal`",
             (Head::Real, Head::Int) => "convert it with `Round`, `Floor` or `ToInt`",
             (Head::Int | Head::Real, Head::Duration) => "a duration has a unit, as in `2s` or `n * 1ms`",
-            (Head::Int | Head::Real, Head::Text) => "put it in a text, as in \"{x}\"",
+            (
+                Head::Int | Head::Real | Head::Bool | Head::Duration | Head::Time | Head::Enum(_),
+                Head::Text,
+            ) => "put it in a text, as in \"{x}\"",
             (Head::Set | Head::Map, Head::List) => "convert it with `ToList`",
             _ => return None,
         };

@@ -43,10 +43,13 @@ pub fn read_text(path: &Path) -> Result<String, Unreadable> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     match text.find(|character| character == '\0' || is_malformed && character == char::REPLACEMENT_CHARACTER)
     {
-        Some(at) => Err(unreadable(format!(
-            "line {} is not UTF-8 text; save the file as UTF-8",
-            text[..at].matches('\n').count() + 1
-        ))),
+        Some(at) => {
+            let fault = match text[at..].starts_with('\0') {
+                true => "holds a NUL byte; remove it, or if the file is UTF-16, save it as UTF-8",
+                false => "is not UTF-8 text; save the file as UTF-8",
+            };
+            Err(unreadable(format!("line {} {fault}", text[..at].matches('\n').count() + 1)))
+        }
         None => Ok(text),
     }
 }

@@ -170,8 +170,11 @@ pub enum Implementation {
 #[derive(Clone, Debug)]
 pub struct Body {
     pub block: Block,
-    pub on_failure: Option<Box<(Option<Name>, Block)>>,
+    pub on_failure: Option<Box<OnFailure>>,
 }
+
+/// The name for the failure, and the block that takes it.
+pub type OnFailure = (Option<Name>, Block);
 
 #[derive(Debug)]
 pub struct Trigger {
@@ -312,6 +315,7 @@ pub enum ExprKind {
     },
     Match(Box<Expr>, Vec<Arm>),
     Else(Box<Expr>, Box<Expr>),
+    OnFailure(Box<Expr>, Box<OnFailure>),
     Within(Box<Expr>, Box<Expr>),
     Retry {
         attempt: Box<Expr>,

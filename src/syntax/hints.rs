@@ -14,6 +14,8 @@ const INNER_KEYWORDS: &str =
 
 const CLOSURE: &str = "a closure is written `\\x => x + 1`";
 const DECLARATION: &str = "a variable is declared with its value, as in `var count: Int = 0`";
+pub const LINE_BREAK: &str =
+    "a line break ends the statement; to go on, put the operator at the end of the line before";
 const RULE: &str = "a rule is written `rule Head(x) if Condition(x)`";
 
 /// The place where the parser gave up.
@@ -63,11 +65,23 @@ impl Impasse<'_> {
         let after_type = self.wants("?");
         Some(match (&tokens[..], found) {
             ([.., Tick, Lower | Upper], Tick | Lower) => "a text goes in double quotes",
+            ([], Slash | Percent | Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual)
+            | ([Star, ..], _) => LINE_BREAK,
             ([.., Plus], Plus) => "there is no `++`; write `x := x + 1`",
             ([.., Star], Star) | (_, ExecuteOnce | ExecuteTwice) => "for a power, write `Power(x, n)`",
             ([.., Less], Greater) => "write `!=`",
             ([Let, Lower], Lower) if last == "mut" => "a variable that can change is declared with `var`",
             ([Let | Var, ..], End) if self.wants("=") && !tokens.contains(&Equal) => DECLARATION,
+            ([Let, Upper, CallParen, .., CloseParen], Else) if self.wants("=") => {
+                "to ask for a fact, write `if Stock(part, n) { … } else { … }`"
+            }
+            ([While | When | Recipe, ..], Lower) if word == "every" => {
+                "to repeat while a condition holds, write `while C { loop { …; sleep 1m } }`"
+            }
+            (_, For) if self.wants(")") => "to gather values, use square brackets: `Sum([n for …])`",
+            (_, Colon) if self.wants("hole-end") => {
+                "`{…}` takes no format; write `{Fixed(x, 2)}` for decimals, or `{PadLeft(x, 8)}` for a width"
+            }
             ([Lower], Colon) => DECLARATION,
             ([Import], _) => "`import` takes a path in quotes, as in `import \"units.agent\"`",
             ([For, OpenParen, ..], End) => "to count, write `for i in 0..n { … }`",
@@ -182,7 +196,7 @@ fn foreign_keyword(word: &str) -> Option<&'static str> {
         "foreach" => "write `for`",
         "do" | "repeat" => "write `loop { … } until …`",
         "try" | "catch" | "except" => {
-            "`x else y` takes an expected failure, and `on failure e { … }` after a body takes any"
+            "`x else y` takes an expected failure, and `x on failure e { … }` takes any"
         }
         "finally" => "write `defer { … }` before what may fail",
         "throw" | "raise" | "panic" => "write `fail \"why\"`",

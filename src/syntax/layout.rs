@@ -165,6 +165,13 @@ impl Layout<'_> {
             "atomic" if opens_block => Atomic,
             "defer" if opens_block => Defer,
             "exit" if matches!(next, End | CloseBrace | OpenParen) => Exit,
+            "sleep"
+                if next == Minus
+                    && !operand_follows(&ahead[1..])
+                    && ahead[0].span.end < ahead[1].span.start =>
+            {
+                Sleep
+            }
             "interested" if next == In => Interested,
             "wait" if self.word(ahead, 1) == "until" => Wait,
             _ if !operand_follows(ahead) => return None,

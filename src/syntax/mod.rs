@@ -10,6 +10,7 @@ mod literal;
 mod parser;
 mod token;
 
+pub use hints::LINE_BREAK;
 pub use literal::duration;
 
 use crate::source::{Diagnostic, File};

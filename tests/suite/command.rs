@@ -214,7 +214,7 @@ fn byte_order_marks_and_line_ends_do_not_matter() {
 fn other_encodings_are_refused_with_the_line() {
     tila("run main.agent", b"Println(1)\nPrintln(\"caf\xe9\")").assert(2, "", "line 2 is not UTF-8");
     let unmarked: Vec<u8> = "Println(1)".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    tila("run main.agent", unmarked).assert(2, "", "line 1 is not UTF-8");
+    tila("run main.agent", unmarked).assert(2, "", "line 1 holds a NUL byte");
 }
 
 #[test]

@@ -126,15 +126,14 @@ fn a_fact_wakes_only_the_recipe_that_waits_for_it() {
     assert_constant_cost(&waiters("Edge(end, _)"), EDGE_COMES_AND_GOES);
     assert_constant_cost(&waiters("Edge(device.id, _)"), EDGE_COMES_AND_GOES);
     assert_constant_cost(&waiters("not Marked(mark)"), MARK_GOES_AND_COMES);
+    assert_constant_cost(&waiters("not Marked(device.zone)"), MARK_GOES_AND_COMES);
 }
 
-/// A known weakness: no index leads back from a fact through arithmetic, or a slot under `not`.
+/// A known weakness: no index leads back from a fact through arithmetic.
 #[test]
 fn a_computed_argument_is_tried_for_every_waiter() {
-    for condition in ["not Marked(node + 2)", "not Marked(device.zone)"] {
-        let [small, large] = costs("", &waiters(condition), MARK_GOES_AND_COMES);
-        assert!(large > 5 * small && large <= 10 * small, "{condition}: {small}, then {large}");
-    }
+    let [small, large] = costs("", &waiters("not Marked(node + 2)"), MARK_GOES_AND_COMES);
+    assert!(large > 5 * small && large <= 10 * small, "{small}, then {large}");
 }
 
 #[test]
