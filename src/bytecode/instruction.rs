@@ -50,7 +50,13 @@ instructions! {
     MultiplyNumber { to: Scalar, left: Scalar, right: i64 }
     /// to = left % right
     RemainderNumber { to: Scalar, left: Scalar, right: i64 }
-    /// to = left arithmetic right, on Reals; fails unless that is finite
+    /// to = left + right, wrapping round
+    WrappingAdd { to: Scalar, left: Scalar, right: Scalar }
+    /// to = left + right, wrapping round
+    WrappingAddNumber { to: Scalar, left: Scalar, right: i64 }
+    /// to = left arithmetic right, wrapping round
+    Wrapping { arithmetic: Arithmetic, to: Scalar, left: Scalar, right: Scalar }
+    /// to = left arithmetic right, on Reals; fails unless that is finite or the arithmetic wraps
     Real { arithmetic: Arithmetic, to: Scalar, left: Scalar, right: Scalar }
     /// to = the Real nearest to from
     ToReal { to: Scalar, from: Scalar }

@@ -63,6 +63,9 @@ pub trait Toolchain {
         kind: KindId,
     ) -> Result<(CodeId, Vec<Value>), String>;
 
+    /// The code of a script's construction, for the site of a `^2`.
+    fn script(&mut self, program: &mut Rc<Program>, construction: &Value, site: &Value) -> Result<CodeId, String>;
+
     fn rule(
         &mut self,
         program: &mut Rc<Program>,

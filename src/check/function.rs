@@ -29,8 +29,16 @@ enum Source {
 }
 
 impl Checker {
-    /// Adds a function that the checker has made.
-    pub(super) fn add_function(
+    /// Gives the program a function that a script defines. Its name counts as an ontology's.
+    pub fn add_foreign_function(&mut self, name: &Name, parameters: Vec<LocalId>, body: Expr) {
+        let id = self.add_function(&name.text, name.span, parameters, body);
+        self.signatures[id].kind = Some(FunctionKind::Fn);
+        self.ontologies.push(name.span);
+        self.add_definition(name, Definition::Functions(vec![id]));
+    }
+
+    /// Adds a function that needs no checking.
+    pub fn add_function(
         &mut self,
         name: &str,
         span: Span,

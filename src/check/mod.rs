@@ -102,6 +102,13 @@ impl Checker {
         self.finish();
     }
 
+    /// Declares the individuals and relations of scripts, ahead of the program that imports them.
+    pub fn add_foreign_ontology(&mut self, statements: &[ast::Statement]) {
+        self.ontologies.extend(statements.iter().map(|statement| statement.span));
+        let declared = self.declare(statements);
+        self.define(declared);
+    }
+
     /// Checks every library function, used or not.
     pub fn check_whole_library(&mut self) {
         self.unchecked.extend(self.program.functions.ids());

@@ -32,7 +32,7 @@ pub fn check(Arguments { files, format }: Arguments) -> Status {
     let mut summary = IndexMap::from([("files", files.len()), ("errors", 0), ("warnings", 0)]);
     let mut status = 0;
     for path in &files {
-        match driver::check_file(path) {
+        match driver::check_file(path).map(driver::Checked::strict) {
             Ok(checked) => {
                 status = status.max(if checked.has_errors() { FAILED } else { 0 });
                 checked

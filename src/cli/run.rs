@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::{Status, build, output_failed, use_color};
+use super::{FAILED, Status, build, output_failed, use_color};
 use crate::driver::{self, Console, World};
 use crate::runtime::Options;
-use crate::syntax;
+use crate::{syntax, tils};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -32,7 +32,7 @@ fn duration(text: &str) -> Result<i64, &'static str> {
 }
 
 pub fn run(Arguments { file, simulate, seed, until, trace, arguments }: Arguments) -> Status {
-    let program = build(&file)?;
+    let program = build(&file).map_err(|status| if status == FAILED && tils::is_script(&file) { tils::FAILED } else { status })?;
     let world =
         if simulate { World::simulated(seed.unwrap_or(0), arguments) } else { World::real(seed, arguments) };
     let mut console = Console::new(world, program.sources.clone(), use_color());

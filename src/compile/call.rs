@@ -28,6 +28,11 @@ impl<'p> Builder<'_, 'p> {
             self.bind_arguments(&callee.parameters, arguments, &context);
             return self.in_context(context, |builder| builder.expr(body, dest));
         }
+        self.call_out_of_line(function, reprs, arguments, dest);
+    }
+
+    fn call_out_of_line(&mut self, function: FunctionId, reprs: Rc<[Repr]>, arguments: &'p [Expr], dest: Dest) {
+        let is_library = self.compiler.is_library(self.compiler.source.functions[function].span);
         let code = self.compiler.instance(function, reprs);
         let signature = &self.compiler.out.functions[code];
         let (result, arguments): (Repr, Vec<_>) =
@@ -180,7 +185,7 @@ impl<'p> Builder<'_, 'p> {
     pub fn computed_once(&mut self, function: FunctionId, dest: Dest) {
         let (register, target, slot) = (self.new_value(), self.mark(), function.0);
         self.emit(Instruction::GetConst { to: MayWrite(register), slot, target });
-        self.call(function, &[], &[], Dest::Value(register));
+        self.call_out_of_line(function, Rc::default(), &[], Dest::Value(register));
         self.emit(Instruction::SetConst { slot, from: Read(register) });
         self.place(target);
         self.deliver(Register::Value(register), dest, true);

@@ -28,6 +28,11 @@ impl<'p> Builder<'_, 'p> {
                 self.produce_scalar(Repr::Agent, dest, |_, to| Instruction::SelfAgent { to })
             }
             ExprKind::Const(function) => self.computed_once(*function, dest),
+            ExprKind::SetConst(function, value) => {
+                let from = self.value(value);
+                self.emit(Instruction::SetConst { slot: function.0, from });
+                self.unit(dest);
+            }
             ExprKind::Let(..) => self.block(std::slice::from_ref(expr), dest),
             ExprKind::SetLocal(local, value) => {
                 self.set_local(*local, value);
@@ -354,9 +359,10 @@ impl<'p> Builder<'_, 'p> {
             operand.as_constant().map(Value::as_int).filter(|_| repr != Repr::Real && self.optimises())
         };
         let fused = match (arithmetic, number(&operands[0]), number(&operands[1])) {
-            (Add | Multiply | Remainder, _, Some(right)) => Some((arithmetic, &operands[0], right)),
+            (Add | WrappingAdd | Multiply | Remainder, _, Some(right)) => Some((arithmetic, &operands[0], right)),
             (Subtract, _, Some(right)) => right.checked_neg().map(|right| (Add, &operands[0], right)),
-            (Add | Multiply, Some(left), _) => Some((arithmetic, &operands[1], left)),
+            (WrappingSubtract, _, Some(right)) => Some((WrappingAdd, &operands[0], right.wrapping_neg())),
+            (Add | WrappingAdd | Multiply, Some(left), _) => Some((arithmetic, &operands[1], left)),
             _ => None,
         };
         self.produce_scalar(repr, dest, |builder, to| {
@@ -364,6 +370,7 @@ impl<'p> Builder<'_, 'p> {
                 let left = builder.scalar(left);
                 return match arithmetic {
                     Add => Instruction::AddNumber { to, left, right },
+                    WrappingAdd => Instruction::WrappingAddNumber { to, left, right },
                     Multiply => Instruction::MultiplyNumber { to, left, right },
                     _ => Instruction::RemainderNumber { to, left, right },
                 };
@@ -376,6 +383,8 @@ impl<'p> Builder<'_, 'p> {
                 Multiply => Instruction::Multiply { to, left, right },
                 Divide => Instruction::Divide { to, left, right },
                 Remainder => Instruction::Remainder { to, left, right },
+                WrappingAdd => Instruction::WrappingAdd { to, left, right },
+                WrappingSubtract | WrappingMultiply | WrappingDivide => Instruction::Wrapping { arithmetic, to, left, right },
             }
         });
     }

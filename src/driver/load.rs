@@ -9,6 +9,7 @@ use crate::check::Checker;
 use crate::source::{Code, Diagnostic, Span};
 use crate::syntax::ast::{Declaration, ExprKind, Statement, StatementKind};
 use crate::syntax::parse;
+use crate::tils::{Scripts, is_script};
 
 /// The most bytes in one file, and in all the files of a program.
 const MAX_FILE: u64 = 64 << 20;
@@ -54,16 +55,25 @@ pub fn read_text(path: &Path) -> Result<String, Unreadable> {
     }
 }
 
+/// The text of a file that is imported `depth` deep, or why the program cannot have it.
+pub fn read_import(path: &Path, depth: usize, checker: &Checker) -> Result<String, String> {
+    if depth > MAX_IMPORT_DEPTH || checker.sources.size() > MAX_PROGRAM {
+        return Err(format!("a program has at most {} MiB, in imports at most {MAX_IMPORT_DEPTH} deep", MAX_PROGRAM >> 20));
+    }
+    read_text(path).map_err(|unreadable| unreadable.to_string())
+}
+
 /// The statements of a file, after those of the files that it imports. A file counts once.
-pub fn load(path: &Path, text: String, checker: &mut Checker) -> Vec<Statement> {
+pub fn load(path: &Path, text: String, checker: &mut Checker, scripts: &mut Scripts) -> Vec<Statement> {
     let mut loader =
-        Loader { checker, seen: path.canonicalize().into_iter().collect(), statements: Vec::new() };
+        Loader { checker, scripts, seen: path.canonicalize().into_iter().collect(), statements: Vec::new() };
     loader.file(path, text, 0);
     loader.statements
 }
 
 struct Loader<'a> {
     checker: &'a mut Checker,
+    scripts: &'a mut Scripts,
     seen: HashSet<PathBuf>,
     statements: Vec<Statement>,
 }
@@ -88,21 +98,13 @@ impl Loader<'_> {
     }
 
     fn import(&mut self, path: &Path, span: Span, depth: usize) {
-        if depth > MAX_IMPORT_DEPTH || self.checker.sources.size() > MAX_PROGRAM {
-            return self.refuse(
-                span,
-                format!(
-                    "a program has at most {} MiB, in imports at most {MAX_IMPORT_DEPTH} deep",
-                    MAX_PROGRAM >> 20
-                ),
-            );
-        }
         if path.canonicalize().is_ok_and(|path| !self.seen.insert(path)) {
             return;
         }
-        match read_text(path) {
+        match read_import(path, depth, self.checker) {
+            Ok(text) if is_script(path) => self.scripts.import(self.checker, path, text, &read_import),
             Ok(text) => self.file(path, text, depth),
-            Err(unreadable) => self.refuse(span, unreadable.to_string()),
+            Err(why) => self.refuse(span, why),
         }
     }
 

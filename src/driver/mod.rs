@@ -18,6 +18,7 @@ use crate::library;
 use crate::runtime::{self, Host, Summary};
 use crate::source::{Diagnostic, Report, Sources};
 use crate::syntax;
+use crate::tils::{self, Scripts};
 use crate::types::ShapeKind;
 
 /// Room for the deepest tree that the parser lets through. Only what is used is ever touched.
@@ -27,6 +28,7 @@ const STACK: usize = 512 << 20;
 pub struct Checked {
     /// Shared with the compiled program, which calls on it for code that it makes at run time.
     checker: Rc<RefCell<Checker>>,
+    scripts: Rc<RefCell<Scripts>>,
     sources: Sources,
     diagnostics: Vec<Diagnostic>,
 }
@@ -43,10 +45,19 @@ pub fn check_file(path: &Path) -> Result<Checked, Unreadable> {
 /// Checks a program as if it were the file at `path`, which its imports are relative to.
 pub fn check_text(path: &Path, text: String) -> Checked {
     with_stack(|| {
+        let mut scripts = Scripts::default();
+        if tils::is_script(path) {
+            // A script has built-ins of its own, and none of the standard library.
+            let mut checker = Checker::default();
+            checker.add_library(&[]);
+            scripts.add_main(&mut checker, path, text, &load::read_import);
+            return Checked::of(checker, scripts);
+        }
         let mut checker = library_checker();
-        let statements = load::load(path, text, &mut checker);
+        let statements = load::load(path, text, &mut checker, &mut scripts);
+        scripts.export(&mut checker);
         checker.add_program(&statements);
-        Checked::of(checker)
+        Checked::of(checker, scripts)
     })
 }
 
@@ -54,7 +65,7 @@ pub fn check_text(path: &Path, text: String) -> Checked {
 pub fn check_library() -> Checked {
     let mut checker = library_checker();
     checker.check_whole_library();
-    Checked::of(checker)
+    Checked::of(checker, Scripts::default())
 }
 
 fn library_checker() -> Checker {
@@ -68,12 +79,26 @@ fn library_checker() -> Checker {
 }
 
 impl Checked {
-    fn of(mut checker: Checker) -> Checked {
+    fn of(mut checker: Checker, scripts: Scripts) -> Checked {
         Checked {
             sources: checker.sources.clone(),
             diagnostics: std::mem::take(&mut checker.diagnostics),
             checker: Rc::new(checker.into()),
+            scripts: Rc::new(scripts.into()),
         }
+    }
+
+    /// What is certainly wrong in a script, but does not keep it from running until it gets there.
+    pub fn faults(&self) -> Vec<Diagnostic> {
+        self.scripts.borrow().faults()
+    }
+
+    /// Counts a script's faults among its errors.
+    pub fn strict(mut self) -> Checked {
+        if !self.has_errors() {
+            self.diagnostics.extend(self.faults());
+        }
+        self
     }
 
     pub fn sources(&self) -> &Sources {
@@ -125,14 +150,14 @@ impl Checked {
         let (mut program, session) =
             compiled.map_err(|diagnostic| self.diagnostics.push(*diagnostic)).ok()?;
         program.toolchain =
-            Some(Rc::new(RefCell::new(toolchain::Toolchain::new(self.checker.clone(), session))));
+            Some(Rc::new(RefCell::new(toolchain::Toolchain::new(self.checker.clone(), self.scripts.clone(), session))));
         Some(program.into())
     }
 }
 
 impl Drop for Checked {
     fn drop(&mut self) {
-        with_stack(|| drop(std::mem::take(&mut self.checker)));
+        with_stack(|| drop((std::mem::take(&mut self.checker), std::mem::take(&mut self.scripts))));
     }
 }
 

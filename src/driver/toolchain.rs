@@ -9,6 +9,7 @@ use crate::bytecode::{self, Program};
 use crate::check::Checker;
 use crate::compile::Session;
 use crate::plan::RulePlan;
+use crate::tils::Scripts;
 use crate::types::{AgentId, CodeId, ExecutionId, IdVec, KindId, Type};
 use crate::value::{AgentName, Names, Value};
 
@@ -21,13 +22,15 @@ type Key = (String, Vec<Value>, Option<ExecutionId>, KindId);
 pub struct Toolchain {
     pub checker: Rc<RefCell<Checker>>,
     pub session: Session,
+    scripts: Rc<RefCell<Scripts>>,
+    script_executions: HashMap<[Value; 2], CodeId>,
     executions: HashMap<Key, Result<CodeId, String>>,
     rules: HashMap<(Value, KindId), Result<Rc<RulePlan>, String>>,
 }
 
 impl Toolchain {
-    pub fn new(checker: Rc<RefCell<Checker>>, session: Session) -> Toolchain {
-        Toolchain { checker, session, executions: HashMap::default(), rules: HashMap::default() }
+    pub fn new(checker: Rc<RefCell<Checker>>, scripts: Rc<RefCell<Scripts>>, session: Session) -> Toolchain {
+        Toolchain { checker, session, scripts, script_executions: HashMap::default(), executions: HashMap::default(), rules: HashMap::default() }
     }
 }
 
@@ -61,6 +64,20 @@ impl bytecode::Toolchain for Toolchain {
                 .map_err(|error| error.message)
         });
         Ok((code.clone()?, embedded))
+    }
+
+    fn script(&mut self, program: &mut Rc<Program>, construction: &Value, site: &Value) -> Result<CodeId, String> {
+        let key = [construction.clone(), site.clone()];
+        if let Some(&code) = self.script_executions.get(&key) {
+            return Ok(code);
+        }
+        let mut checker = self.checker.borrow_mut();
+        let code = super::with_stack(|| {
+            let function = self.scripts.borrow_mut().add_execution(&mut checker, construction, site)?;
+            self.session.add_function(&checker.program, Rc::make_mut(program), function).map_err(|error| error.message)
+        })?;
+        self.script_executions.insert(key, code);
+        Ok(code)
     }
 
     fn rule(

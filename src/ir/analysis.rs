@@ -66,6 +66,7 @@ impl<'a> Node<'a> {
                 Let(_, Some(inner))
                 | SetLocal(_, inner)
                 | SetVar(_, inner)
+                | SetConst(_, inner)
                 | Labelled(_, inner)
                 | Exit(_, inner)
                 | Loop(inner)

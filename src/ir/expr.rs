@@ -23,6 +23,8 @@ pub enum ExprKind {
     SelfAgent,
     /// The value of a `const`, computed on first use.
     Const(FunctionId),
+    /// Gives a `const` another value. The variables of a script are kept this way.
+    SetConst(FunctionId, Box<Expr>),
     /// Brings a local into being until the end of the enclosing block.
     Let(LocalId, Option<Box<Expr>>),
     SetLocal(LocalId, Box<Expr>),
@@ -93,6 +95,11 @@ pub enum Arithmetic {
     Multiply,
     Divide,
     Remainder,
+    /// The arithmetic of scripts: an Int wraps round, and a Real may be infinite or NaN.
+    WrappingAdd,
+    WrappingSubtract,
+    WrappingMultiply,
+    WrappingDivide,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -158,6 +165,10 @@ pub enum Collection {
 }
 
 impl Arithmetic {
+    pub fn wraps(self) -> bool {
+        self as u8 >= Arithmetic::WrappingAdd as u8
+    }
+
     /// `None` on overflow and on division by zero. Division rounds towards zero.
     #[inline(always)]
     pub fn on_ints(self, left: i64, right: i64) -> Option<i64> {
@@ -167,16 +178,20 @@ impl Arithmetic {
             Arithmetic::Multiply => left.checked_mul(right),
             Arithmetic::Divide => left.checked_div(right),
             Arithmetic::Remainder => left.checked_rem(right),
+            Arithmetic::WrappingAdd => Some(left.wrapping_add(right)),
+            Arithmetic::WrappingSubtract => Some(left.wrapping_sub(right)),
+            Arithmetic::WrappingMultiply => Some(left.wrapping_mul(right)),
+            Arithmetic::WrappingDivide => (right != 0).then(|| left.wrapping_div(right)),
         }
     }
 
     #[inline(always)]
     pub fn on_reals(self, left: f64, right: f64) -> f64 {
         match self {
-            Arithmetic::Add => left + right,
-            Arithmetic::Subtract => left - right,
-            Arithmetic::Multiply => left * right,
-            Arithmetic::Divide => left / right,
+            Arithmetic::Add | Arithmetic::WrappingAdd => left + right,
+            Arithmetic::Subtract | Arithmetic::WrappingSubtract => left - right,
+            Arithmetic::Multiply | Arithmetic::WrappingMultiply => left * right,
+            Arithmetic::Divide | Arithmetic::WrappingDivide => left / right,
             Arithmetic::Remainder => left % right,
         }
     }

@@ -6,6 +6,7 @@ mod constructions;
 mod numbers;
 mod operation;
 mod text;
+pub mod tils;
 
 pub use constructions::check_construction_size;
 pub use numbers::finite;
@@ -96,6 +97,9 @@ natives! {
         Lines lines, Join join, Trim trim, Upper upper, Lower lower, StartsWith starts_with,
         EndsWith ends_with, Find find, Replace replace, RepeatText repeat_text, TextToInt text_to_int,
         TextToReal text_to_real, Fixed fixed, CodePoint code_point, Character character,
+    }
+    tils {
+        Script script,
     }
     self {
         Nothing nothing, Overflow overflow, Refuse refuse, Fail fail, Violate violate, KindOf kind_of, ReasonOf reason_of,

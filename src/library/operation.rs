@@ -94,6 +94,8 @@ pub enum Operation {
     Constructs(ExecutionId),
     /// a function that `Execute` gave, then its arguments -> its result
     Apply,
+    /// a script's construction, the site of its `^2` -> the closure that executes it there
+    CompileScript,
     /// construction -> text
     ToTil,
     /// rule
@@ -217,7 +219,7 @@ impl Operation {
             Now | StepTime => (Effects::VARIES, "reads the clock"),
             Random | RandomInt => (Effects::VARIES, "draws a random number"),
             Current(_) => (Effects::READS, "reads facts"),
-            Execute(_) | Apply => (Effects::READS | Effects::EXECUTES, "executes a construction"),
+            Execute(_) | Apply | CompileScript => (Effects::READS | Effects::EXECUTES, "executes a construction"),
             Clauses => (Effects::READS | Effects::EXECUTES, "lists rules"),
             Learn => (Effects::CONTROLS, "learns a rule"),
             BeginSuppose | Suppose(..) => (Effects::SUPPOSES, "supposes"),

@@ -9,7 +9,7 @@ use super::machine::{Machine, Reader, closure_call};
 use crate::library::{self, Operation, check_construction_size};
 use crate::store::{Store, View};
 use crate::types::{AgentId, CodeId, ExecutionId, ShapeId};
-use crate::value::{FailureKind, Fault, Form, Outcome, Scope, Value};
+use crate::value::{FailureKind, Fault, Form, Outcome, Record, Scope, Value};
 
 impl Machine<'_> {
     pub fn refuse(&self, construction: &Value, why: &str) -> Fault {
@@ -37,6 +37,15 @@ impl Machine<'_> {
             _ => Err("it is not a construction".into()),
         };
         compiled.map_err(|why| self.refuse(construction, &why))
+    }
+
+    /// A script executes on the caller's stack and with no budget, so this only makes a closure.
+    fn compile_script(&mut self, construction: &Value, site: &Value) -> Outcome {
+        check_construction_size(construction)?;
+        let toolchain = self.program.toolchain.clone().ok_or("there is no compiler".into());
+        let code = toolchain.and_then(|it| it.borrow_mut().script(&mut self.program, construction, site));
+        let code = code.map_err(|why| FailureKind::Limit.because(why))?;
+        Ok(Value::Closure(Record::taking(ShapeId(code.0), &mut []).into()))
     }
 
     /// Why an agent cannot take a construction that it has been sent, if it cannot.
@@ -92,6 +101,7 @@ impl Reader<'_, '_> {
                     None => Ok(Value::None),
                 }
             }
+            (Operation::CompileScript, [construction, site]) => self.machine.compile_script(construction, site),
             (Operation::Clauses, [relation]) => Ok(super::learning::clauses(
                 &self.machine.program,
                 self.machine.names[self.agent].kind,

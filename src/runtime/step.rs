@@ -126,7 +126,7 @@ impl Runtime<'_> {
             Suppose(table, true) => self.world().0.assert(table, arguments),
             Suppose(table, false) => _ = self.world().0.retract(table, arguments),
             Learn => self.learn(&arguments[0])?,
-            Execute(_) | Apply | Constructs(_) | Clauses => {
+            Execute(_) | Apply | CompileScript | Constructs(_) | Clauses => {
                 let (store, mut reader) = self.world();
                 if matches!(operation, Execute(_) | Apply) {
                     store

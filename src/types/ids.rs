@@ -68,6 +68,13 @@ impl ShapeId {
     pub const PLAIN: ShapeId = ShapeId(7);
     pub const RULE: ShapeId = ShapeId(8);
     pub const TYPE: ShapeId = ShapeId(9);
+    /// The shapes of TIL-Script's own objects. `library::tils::object` gives their slots.
+    pub const SCRIPT_TYPE: ShapeId = ShapeId(10);
+    pub const SCRIPT_SYMBOL: ShapeId = ShapeId(11);
+    pub const SCRIPT_FUNCTION: ShapeId = ShapeId(12);
+    pub const SCRIPT_EMPTY_LIST: ShapeId = ShapeId(13);
+    pub const SCRIPT_STRUCT: ShapeId = ShapeId(14);
+    pub const SCRIPT_FORMER: ShapeId = ShapeId(15);
 }
 
 /// A vector indexed by one type of id.

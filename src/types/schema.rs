@@ -37,6 +37,8 @@ pub enum ShapeKind {
     Construction,
     Rule,
     Type,
+    /// An object that only TIL-Script has.
+    Script,
     Concept,
     Action { answer: Type },
     Relation,
@@ -162,6 +164,9 @@ impl Default for Schema {
             constructions.into_iter().chain([("Rule", ShapeKind::Rule), ("Type", ShapeKind::Type)])
         {
             shapes.push(Shape::new(name.into(), Span::default(), kind));
+        }
+        for name in ["Type", "Symbol", "Function", "EmptyList", "Struct", "Former"] {
+            shapes.push(Shape::new(name.into(), Span::default(), ShapeKind::Script));
         }
         let (enums, kinds, roles, tables) = Default::default();
         Schema { shapes, enums, kinds, roles, tables }

@@ -84,7 +84,7 @@ pub struct Handle {
 
 /// Runs one level of a recursion over a value, whose depth only memory bounds.
 #[inline]
-fn deeper<T>(level: impl FnOnce() -> T) -> T {
+pub(crate) fn deeper<T>(level: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(64 << 10, 4 << 20, level)
 }
 

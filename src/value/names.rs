@@ -100,7 +100,7 @@ impl Names<'_> {
             }
             ShapeKind::Variant(of) => Head::Enum(of),
             ShapeKind::Rule => Head::Rule,
-            ShapeKind::Type => Head::Dynamic,
+            ShapeKind::Type | ShapeKind::Script => Head::Dynamic,
             ShapeKind::Individual => Head::Indiv,
             ShapeKind::Relation if value.is_scalar() => Head::Relation,
             _ if value.is_scalar() => Head::Task,

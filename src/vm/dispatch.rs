@@ -135,6 +135,11 @@ impl Vm {
                     Instruction::AddNumber { to, left, right } => whole!(Add, to, left, right),
                     Instruction::MultiplyNumber { to, left, right } => whole!(Multiply, to, left, right),
                     Instruction::RemainderNumber { to, left, right } => whole!(Remainder, to, left, right),
+                    Instruction::WrappingAdd { to, left, right } => s!(to) = s!(left).wrapping_add(s!(right)),
+                    Instruction::WrappingAddNumber { to, left, right } => s!(to) = s!(left).wrapping_add_signed(right),
+                    Instruction::Wrapping { arithmetic, to, left, right } => {
+                        s!(to) = arithmetic.on_ints(s!(left) as i64, s!(right) as i64).unwrap_or(0) as Word
+                    }
                     Instruction::Real { arithmetic, to, left, right } => {
                         s!(to) = attempt!(real(arithmetic, s!(left), s!(right)))
                     }
@@ -358,7 +363,11 @@ fn clear(registers: &mut [Value]) {
 #[inline(always)]
 fn real(arithmetic: Arithmetic, left: Word, right: Word) -> Result<Word, Fault> {
     let (left, right) = (f64::from_bits(left), f64::from_bits(right));
-    finite(arithmetic.on_reals(left, right))
+    let result = arithmetic.on_reals(left, right);
+    if !result.is_finite() && arithmetic.wraps() {
+        return Ok(result.to_bits());
+    }
+    finite(result)
         .map(f64::to_bits)
         .map_err(|fault| if right == 0.0 { arithmetic_fault(arithmetic, 0, 0) } else { fault })
 }

@@ -71,7 +71,7 @@ impl Vm {
 
 #[cold]
 pub fn arithmetic_fault(arithmetic: Arithmetic, left: i64, right: i64) -> Fault {
-    let symbol = ["+", "-", "*", "/", "%"][arithmetic as usize];
+    let symbol = ["+", "-", "*", "/", "%", "+", "-", "*", "/"][arithmetic as usize];
     FailureKind::Arithmetic.because(match right {
         0 => "division by zero".into(),
         _ => format!("overflow in {left} {symbol} {right}"),

@@ -1,4 +1,4 @@
-//! Runs every `.agent` file under `tests/programs/`, and every `tila` block of the manual and the
+//! Runs every `.agent` and `.tils` file under `tests/programs/`, and every `tila` and `tils` block of the manual and the
 //! README, against the expectations in its comments. `expectations.rs` gives the notation.
 //!
 //! Each program runs three ways, which must agree: optimised, unoptimised, and with the least fuel,
@@ -18,17 +18,18 @@ use walkdir::WalkDir;
 fn main() -> std::process::ExitCode {
     let mut trials = Vec::new();
     // A folder named `imported` holds files that are only there to be imported.
-    for path in files("tests/programs", "agent").filter(|path| !path.iter().any(|part| part == "imported")) {
+    let programs = files("tests/programs", "agent").chain(files("tests/programs", "tils"));
+    for path in programs.filter(|path| !path.iter().any(|part| part == "imported")) {
         let name = path.display().to_string().replace("tests/programs/", "");
         trials.push(Trial::test(name, move || verify(&path, driver::read_text(&path)?)));
     }
     for path in files("spec", "md").chain(files("README.md", "md")) {
         let page = driver::read_text(&path).expect("the page was just listed");
-        for (line, program) in tila_blocks(&page) {
-            let path = path.clone();
+        let scripts = blocks(&page, "```tils").into_iter().map(|block| (block, path.with_extension("tils")));
+        for ((line, program), file) in blocks(&page, "```tila").into_iter().map(|block| (block, path.clone())).chain(scripts) {
             // Blank lines in front make diagnostics point at the page's own lines.
             trials.push(Trial::test(format!("{}:{line}", path.display()), move || {
-                verify(&path, "\n".repeat(line) + &program)
+                verify(&file, "\n".repeat(line) + &program)
             }));
         }
     }
@@ -42,10 +43,10 @@ fn files(root: &str, extension: &str) -> impl Iterator<Item = PathBuf> {
         .filter(move |path| path.extension().is_some_and(|it| it == extension))
 }
 
-/// The fenced blocks of Tila code, each with the line of its opening fence.
-fn tila_blocks(page: &str) -> Vec<(usize, String)> {
+/// The blocks of code that open with a fence, each with the line of its opening fence.
+fn blocks(page: &str, fence: &str) -> Vec<(usize, String)> {
     let (mut lines, mut blocks) = (page.lines().zip(1..), Vec::new());
-    while let Some((_, number)) = lines.find(|(line, _)| *line == "```tila") {
+    while let Some((_, number)) = lines.find(|(line, _)| *line == fence) {
         let body = lines.by_ref().map(|(line, _)| line).take_while(|line| *line != "```");
         blocks.push((number, body.map(|line| format!("{line}\n")).collect()));
     }
@@ -55,6 +56,7 @@ fn tila_blocks(page: &str) -> Vec<(usize, String)> {
 fn verify(path: &Path, text: String) -> Result<(), Failed> {
     let expected = Expectations::read(&text)?;
     let mut checked = driver::check_text(path, text);
+    let faults = if checked.has_errors() { Vec::new() } else { checked.faults() };
     let starved = (!expected.depends_on_fuel).then_some(("least fuel", true, Some(1)));
     for (mode, optimise, fuel) in
         [("optimised", true, None), ("unoptimised", false, None)].into_iter().chain(starved)
@@ -67,6 +69,7 @@ fn verify(path: &Path, text: String) -> Result<(), Failed> {
         let at_run_time = host
             .diagnostics
             .iter()
+            .chain(&faults)
             .map(|it| Report { diagnostic: it.clone(), sources: checked.sources().clone() });
         let reports: Vec<Report> = checked.reports().chain(at_run_time).collect();
         expected.compare(&host, &reports, status).map_err(|difference| {
