@@ -64,7 +64,12 @@ pub trait Toolchain {
     ) -> Result<(CodeId, Vec<Value>), String>;
 
     /// The code of a script's construction, for the site of a `^2`.
-    fn script(&mut self, program: &mut Rc<Program>, construction: &Value, site: &Value) -> Result<CodeId, String>;
+    fn script(
+        &mut self,
+        program: &mut Rc<Program>,
+        construction: &Value,
+        site: &Value,
+    ) -> Result<CodeId, String>;
 
     fn rule(
         &mut self,

@@ -32,7 +32,8 @@ fn duration(text: &str) -> Result<i64, &'static str> {
 }
 
 pub fn run(Arguments { file, simulate, seed, until, trace, arguments }: Arguments) -> Status {
-    let program = build(&file).map_err(|status| if status == FAILED && tils::is_script(&file) { tils::FAILED } else { status })?;
+    let program = build(&file)
+        .map_err(|status| if status == FAILED && tils::is_script(&file) { tils::FAILED } else { status })?;
     let world =
         if simulate { World::simulated(seed.unwrap_or(0), arguments) } else { World::real(seed, arguments) };
     let mut console = Console::new(world, program.sources.clone(), use_color());

@@ -31,7 +31,13 @@ impl<'p> Builder<'_, 'p> {
         self.call_out_of_line(function, reprs, arguments, dest);
     }
 
-    fn call_out_of_line(&mut self, function: FunctionId, reprs: Rc<[Repr]>, arguments: &'p [Expr], dest: Dest) {
+    fn call_out_of_line(
+        &mut self,
+        function: FunctionId,
+        reprs: Rc<[Repr]>,
+        arguments: &'p [Expr],
+        dest: Dest,
+    ) {
         let is_library = self.compiler.is_library(self.compiler.source.functions[function].span);
         let code = self.compiler.instance(function, reprs);
         let signature = &self.compiler.out.functions[code];

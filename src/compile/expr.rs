@@ -359,7 +359,9 @@ impl<'p> Builder<'_, 'p> {
             operand.as_constant().map(Value::as_int).filter(|_| repr != Repr::Real && self.optimises())
         };
         let fused = match (arithmetic, number(&operands[0]), number(&operands[1])) {
-            (Add | WrappingAdd | Multiply | Remainder, _, Some(right)) => Some((arithmetic, &operands[0], right)),
+            (Add | WrappingAdd | Multiply | Remainder, _, Some(right)) => {
+                Some((arithmetic, &operands[0], right))
+            }
             (Subtract, _, Some(right)) => right.checked_neg().map(|right| (Add, &operands[0], right)),
             (WrappingSubtract, _, Some(right)) => Some((WrappingAdd, &operands[0], right.wrapping_neg())),
             (Add | WrappingAdd | Multiply, Some(left), _) => Some((arithmetic, &operands[1], left)),
@@ -384,7 +386,9 @@ impl<'p> Builder<'_, 'p> {
                 Divide => Instruction::Divide { to, left, right },
                 Remainder => Instruction::Remainder { to, left, right },
                 WrappingAdd => Instruction::WrappingAdd { to, left, right },
-                WrappingSubtract | WrappingMultiply | WrappingDivide => Instruction::Wrapping { arithmetic, to, left, right },
+                WrappingSubtract | WrappingMultiply | WrappingDivide => {
+                    Instruction::Wrapping { arithmetic, to, left, right }
+                }
             }
         });
     }

@@ -58,7 +58,10 @@ pub fn read_text(path: &Path) -> Result<String, Unreadable> {
 /// The text of a file that is imported `depth` deep, or why the program cannot have it.
 pub fn read_import(path: &Path, depth: usize, checker: &Checker) -> Result<String, String> {
     if depth > MAX_IMPORT_DEPTH || checker.sources.size() > MAX_PROGRAM {
-        return Err(format!("a program has at most {} MiB, in imports at most {MAX_IMPORT_DEPTH} deep", MAX_PROGRAM >> 20));
+        return Err(format!(
+            "a program has at most {} MiB, in imports at most {MAX_IMPORT_DEPTH} deep",
+            MAX_PROGRAM >> 20
+        ));
     }
     read_text(path).map_err(|unreadable| unreadable.to_string())
 }

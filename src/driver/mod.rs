@@ -149,8 +149,11 @@ impl Checked {
             with_stack(|| compile::compile(&self.checker.borrow().program, self.sources(), options));
         let (mut program, session) =
             compiled.map_err(|diagnostic| self.diagnostics.push(*diagnostic)).ok()?;
-        program.toolchain =
-            Some(Rc::new(RefCell::new(toolchain::Toolchain::new(self.checker.clone(), self.scripts.clone(), session))));
+        program.toolchain = Some(Rc::new(RefCell::new(toolchain::Toolchain::new(
+            self.checker.clone(),
+            self.scripts.clone(),
+            session,
+        ))));
         Some(program.into())
     }
 }

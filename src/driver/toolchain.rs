@@ -30,7 +30,14 @@ pub struct Toolchain {
 
 impl Toolchain {
     pub fn new(checker: Rc<RefCell<Checker>>, scripts: Rc<RefCell<Scripts>>, session: Session) -> Toolchain {
-        Toolchain { checker, session, scripts, script_executions: HashMap::default(), executions: HashMap::default(), rules: HashMap::default() }
+        Toolchain {
+            checker,
+            session,
+            scripts,
+            script_executions: HashMap::default(),
+            executions: HashMap::default(),
+            rules: HashMap::default(),
+        }
     }
 }
 
@@ -66,7 +73,12 @@ impl bytecode::Toolchain for Toolchain {
         Ok((code.clone()?, embedded))
     }
 
-    fn script(&mut self, program: &mut Rc<Program>, construction: &Value, site: &Value) -> Result<CodeId, String> {
+    fn script(
+        &mut self,
+        program: &mut Rc<Program>,
+        construction: &Value,
+        site: &Value,
+    ) -> Result<CodeId, String> {
         let key = [construction.clone(), site.clone()];
         if let Some(&code) = self.script_executions.get(&key) {
             return Ok(code);
@@ -74,7 +86,9 @@ impl bytecode::Toolchain for Toolchain {
         let mut checker = self.checker.borrow_mut();
         let code = super::with_stack(|| {
             let function = self.scripts.borrow_mut().add_execution(&mut checker, construction, site)?;
-            self.session.add_function(&checker.program, Rc::make_mut(program), function).map_err(|error| error.message)
+            self.session
+                .add_function(&checker.program, Rc::make_mut(program), function)
+                .map_err(|error| error.message)
         })?;
         self.script_executions.insert(key, code);
         Ok(code)

@@ -219,7 +219,9 @@ impl Operation {
             Now | StepTime => (Effects::VARIES, "reads the clock"),
             Random | RandomInt => (Effects::VARIES, "draws a random number"),
             Current(_) => (Effects::READS, "reads facts"),
-            Execute(_) | Apply | CompileScript => (Effects::READS | Effects::EXECUTES, "executes a construction"),
+            Execute(_) | Apply | CompileScript => {
+                (Effects::READS | Effects::EXECUTES, "executes a construction")
+            }
             Clauses => (Effects::READS | Effects::EXECUTES, "lists rules"),
             Learn => (Effects::CONTROLS, "learns a rule"),
             BeginSuppose | Suppose(..) => (Effects::SUPPOSES, "supposes"),

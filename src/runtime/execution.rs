@@ -101,7 +101,9 @@ impl Reader<'_, '_> {
                     None => Ok(Value::None),
                 }
             }
-            (Operation::CompileScript, [construction, site]) => self.machine.compile_script(construction, site),
+            (Operation::CompileScript, [construction, site]) => {
+                self.machine.compile_script(construction, site)
+            }
             (Operation::Clauses, [relation]) => Ok(super::learning::clauses(
                 &self.machine.program,
                 self.machine.names[self.agent].kind,

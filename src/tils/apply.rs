@@ -70,7 +70,9 @@ impl Lowering<'_> {
         let parameters = || signature.parts().skip(1);
         let result = match self.foresee(name, signature, &arguments, span) {
             Err(message) if arguments.len() != parameters().len() => {
-                return Typed::unknown(failure(&message, span).after(arguments.into_iter().map(|it| it.expr)));
+                return Typed::unknown(
+                    failure(&message, span).after(arguments.into_iter().map(|it| it.expr)),
+                );
             }
             foreseen => foreseen.ok(),
         };
@@ -83,14 +85,20 @@ impl Lowering<'_> {
             arguments.into_iter().map(|argument| argument.expr).collect()
         } else {
             // A Nil further on comes before a mismatch, so all of them run before any is checked.
-            let held: Vec<_> = arguments.into_iter().map(|it| Typed { expr: self.hold(it.expr, &mut steps), ..it }).collect();
+            let held: Vec<_> = arguments
+                .into_iter()
+                .map(|it| Typed { expr: self.hold(it.expr, &mut steps), ..it })
+                .collect();
             if is_linked {
                 steps.push(expect_all(name, signature, held.iter().map(|it| it.expr.clone()), span));
             }
-            let checked = held.into_iter().zip(parameters()).enumerate().map(|(index, (argument, parameter))| match is_linked {
-                true => argument.expr.cast(self.held_as(&parameter)),
-                false => self.ensure(argument, &parameter, &rules::argument_of(name, index)),
-            });
+            let checked =
+                held.into_iter().zip(parameters()).enumerate().map(|(index, (argument, parameter))| {
+                    match is_linked {
+                        true => argument.expr.cast(self.held_as(&parameter)),
+                        false => self.ensure(argument, &parameter, &rules::argument_of(name, index)),
+                    }
+                });
             checked.collect()
         };
         call(self, arguments, result.unwrap_or_else(|| signature.part(0).erased())).after(steps)
@@ -122,8 +130,15 @@ impl Lowering<'_> {
 
     /// The arguments of an operator or a closure, which all run even after one has given Nil.
     /// `stops` tests whether the function is one that does not wait for them.
-    fn all_operands(&mut self, arguments: &[Construction], stops: Option<Expr>, steps: &mut Vec<Expr>) -> Vec<Typed> {
-        let is_total = |this: &Self, it: &Construction| this.scripts.is_total(this.module, it, &|name| this.local(name).is_some());
+    fn all_operands(
+        &mut self,
+        arguments: &[Construction],
+        stops: Option<Expr>,
+        steps: &mut Vec<Expr>,
+    ) -> Vec<Typed> {
+        let is_total = |this: &Self, it: &Construction| {
+            this.scripts.is_total(this.module, it, &|name| this.local(name).is_some())
+        };
         let is_inert = |it: &Construction| it.depth == 1 && is_total(self, it);
         let last_active = arguments.iter().rposition(|argument| !is_inert(argument)).unwrap_or(0);
         if arguments[..last_active].iter().all(|argument| is_total(self, argument)) {
@@ -140,8 +155,11 @@ impl Lowering<'_> {
             if !is_total(self, argument) {
                 let (local, caught) = self.temporary(Type::DYNAMIC, span);
                 let stop = stops.clone().map(|stops| raise(caught.clone()).only_if(stops));
-                let keep = caught.wrap(Type::UNIT, |it| ExprKind::SetLocal(first_nil, it)).only_if(is(Comparison::Equal));
-                let stand_in = Expr::constant(Value::None, expr.ty.clone(), span).after(stop.into_iter().chain([keep]));
+                let keep = caught
+                    .wrap(Type::UNIT, |it| ExprKind::SetLocal(first_nil, it))
+                    .only_if(is(Comparison::Equal));
+                let stand_in =
+                    Expr::constant(Value::None, expr.ty.clone(), span).after(stop.into_iter().chain([keep]));
                 let held_as = expr.ty.clone();
                 expr = expr.catch(Catches::Expected, Some(local), stand_in, held_as);
             }
@@ -180,7 +198,8 @@ impl Lowering<'_> {
         let mut steps = Vec::new();
         let function = self.hold(function.expr, &mut steps);
         let arguments: Vec<Expr> = arguments.into_iter().map(|it| self.hold(it.expr, &mut steps)).collect();
-        let closure = primitive("callable", [function, Expr::int(arguments.len() as i64, span)], Type::DYNAMIC, span);
+        let closure =
+            primitive("callable", [function, Expr::int(arguments.len() as i64, span)], Type::DYNAMIC, span);
         // A function whose result type is open agrees with any, so the type that it goes by proves nothing.
         let result = Typed::unknown(call_boxed(closure, arguments, span));
         Typed { expr: self.ensure(result, &ty, &format!("the result of `{name}`")).after(steps), ty }
@@ -194,7 +213,8 @@ impl Lowering<'_> {
         if !self.scripts.has_body(function) {
             return self.constant(object::function(name, &function.ty, Value::None), span);
         }
-        let value = self.function(name, &function.ty, span, |this, arguments| this.apply(function, arguments, span));
+        let value =
+            self.function(name, &function.ty, span, |this, arguments| this.apply(function, arguments, span));
         // An operator says that it is on Reals, but takes Ints too.
         if name.starts_with(char::is_alphabetic) { value } else { Typed::unknown(value.expr) }
     }

@@ -21,7 +21,10 @@ use crate::value::{Entries, Map, Value};
 fn data_type(ty: &Ty) -> Option<Type> {
     match ty.name() {
         LIST => Some(Type::list(data_type(&ty.part(0))?)),
-        TUPLE => Some(Type::apply(Head::Tuple, ty.parts().map(|part| data_type(&part)).collect::<Option<Vec<_>>>()?)),
+        TUPLE => Some(Type::apply(
+            Head::Tuple,
+            ty.parts().map(|part| data_type(&part)).collect::<Option<Vec<_>>>()?,
+        )),
         name @ ("Bool" | "Int" | "Real" | "Text" | "Time" | "Indiv" | "World") => {
             BUILT_IN.iter().find(|built_in| built_in.0 == name).map(|built_in| Type::Base(built_in.1))
         }
@@ -96,23 +99,34 @@ impl Scripts {
             for (text, entity) in &module.entities {
                 let span = entity.span();
                 let declaration = match entity {
-                    Entity::Symbol(..) if entity.ty().is("Indiv") => Declaration::Individuals(vec![Name { text: text.clone(), span }]),
+                    Entity::Symbol(..) if entity.ty().is("Indiv") => {
+                        Declaration::Individuals(vec![Name { text: text.clone(), span }])
+                    }
                     Entity::Function(function) if self.is_only_declared(function) => relation(function),
                     _ => continue,
                 };
                 let first = *firsts.entry((text, entity.ty().to_string())).or_insert(span);
-                statements.extend((first == span).then(|| Statement { kind: StatementKind::Declaration(declaration.into()), span }));
+                statements.extend(
+                    (first == span)
+                        .then(|| Statement { kind: StatementKind::Declaration(declaration.into()), span }),
+                );
                 exported.push((entity, first));
             }
         }
         checker.add_foreign_ontology(&statements);
-        let shapes: HashMap<Span, ShapeId> = checker.program.schema.shapes.iter().map(|(id, shape)| (shape.span, id)).collect();
+        let shapes: HashMap<Span, ShapeId> =
+            checker.program.schema.shapes.iter().map(|(id, shape)| (shape.span, id)).collect();
         let mut twins = Map::default();
-        for (entity, shape) in exported.into_iter().filter_map(|(entity, first)| Some((entity, *shapes.get(&first)?))) {
+        for (entity, shape) in
+            exported.into_iter().filter_map(|(entity, first)| Some((entity, *shapes.get(&first)?)))
+        {
             match entity {
                 Entity::Function(function) => function.relation.set(Some(shape)),
                 Entity::Symbol(symbol, _) => {
-                    twins.extend([(symbol.clone(), Value::symbol(shape)), (Value::symbol(shape), symbol.clone())]);
+                    twins.extend([
+                        (symbol.clone(), Value::symbol(shape)),
+                        (Value::symbol(shape), symbol.clone()),
+                    ]);
                 }
             }
         }
@@ -127,7 +141,8 @@ impl Scripts {
 impl Lowering<'_> {
     fn export(&mut self, function: &Rc<Function>) {
         let span = function.name.span;
-        let (parameters, body) = self.entry(&function.ty, span, |this, arguments| this.apply(function, arguments, span));
+        let (parameters, body) =
+            self.entry(&function.ty, span, |this, arguments| this.apply(function, arguments, span));
         if let Some(definition) = &function.definition {
             for ((name, _), &local) in definition.parameters.iter().zip(&parameters) {
                 self.checker.program.locals[local].name = name.text.clone();
@@ -137,7 +152,12 @@ impl Lowering<'_> {
     }
 
     /// The parameters and the body of a function of Tila that stands for one of a script.
-    fn entry(&mut self, ty: &Ty, span: Span, call: impl FnOnce(&mut Self, Vec<Typed>) -> Typed) -> (Vec<crate::types::LocalId>, Expr) {
+    fn entry(
+        &mut self,
+        ty: &Ty,
+        span: Span,
+        call: impl FnOnce(&mut Self, Vec<Typed>) -> Typed,
+    ) -> (Vec<crate::types::LocalId>, Expr) {
         let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
         for ty in ty.parts().skip(1) {
             let (parameter, value) = self.temporary(outer_type(&ty), span);
@@ -156,16 +176,29 @@ impl Lowering<'_> {
             "Bool" | "Int" | "Real" | "Text" => Typed { expr: value.cast(self.held_as(ty)), ty: ty.clone() },
             FUNCTION => self.function(LAMBDA, ty, span, |this, arguments| {
                 this.checked_call(LAMBDA, ty, arguments, span, |this, arguments, _| {
-                    let arguments = arguments.into_iter().zip(ty.parts().skip(1)).map(|(it, ty)| this.outwards(it, &ty)).collect();
-                    let result = ExprKind::CallValue(value.into(), arguments).typed(outer_type(&ty.part(0)), span);
+                    let arguments = arguments
+                        .into_iter()
+                        .zip(ty.parts().skip(1))
+                        .map(|(it, ty)| this.outwards(it, &ty))
+                        .collect();
+                    let result =
+                        ExprKind::CallValue(value.into(), arguments).typed(outer_type(&ty.part(0)), span);
                     this.inwards(result, &ty.part(0))
                 })
             }),
             _ => {
-                let shown = ty.is("Indiv").then(|| ExprKind::Interpolation(vec![value.clone()]).typed(Type::TEXT, span));
+                let shown = ty
+                    .is("Indiv")
+                    .then(|| ExprKind::Interpolation(vec![value.clone()]).typed(Type::TEXT, span));
                 let name = shown.unwrap_or_else(|| Expr::text("<Indiv>", span));
-                let arguments = [value, boxed(self.scripts.twins.clone(), span), boxed(ty.0.clone(), span), name];
-                self.primitive("inwards", arguments, data_type(ty).map_or_else(Ty::unknown, |_| ty.clone()), span)
+                let arguments =
+                    [value, boxed(self.scripts.twins.clone(), span), boxed(ty.0.clone(), span), name];
+                self.primitive(
+                    "inwards",
+                    arguments,
+                    data_type(ty).map_or_else(Ty::unknown, |_| ty.clone()),
+                    span,
+                )
             }
         };
         carried.after(steps)
@@ -177,8 +210,11 @@ impl Lowering<'_> {
         if ty.is(FUNCTION) {
             let mut steps = Vec::new();
             let function = Typed::unknown(self.hold(value, &mut steps));
-            let (parameters, body) = self.entry(ty, span, |this, arguments| this.call(LAMBDA, function, arguments, span));
-            return ExprKind::Closure { parameters, body: body.into(), detached: false }.typed(outer, span).after(steps);
+            let (parameters, body) =
+                self.entry(ty, span, |this, arguments| this.call(LAMBDA, function, arguments, span));
+            return ExprKind::Closure { parameters, body: body.into(), detached: false }
+                .typed(outer, span)
+                .after(steps);
         }
         if self.is_unboxed(ty) && !ty.is("Real") {
             return value.cast(outer);
@@ -195,12 +231,20 @@ impl Lowering<'_> {
             }
             this.function(name, ty, span, |this, arguments| {
                 this.checked_call(name, ty, arguments, span, |this, arguments, _| {
-                    this.fact(name, shape, arguments.into_iter().zip(ty.parts().skip(1)).collect(), &ty.part(0), span)
+                    this.fact(
+                        name,
+                        shape,
+                        arguments.into_iter().zip(ty.parts().skip(1)).collect(),
+                        &ty.part(0),
+                        span,
+                    )
                 })
             })
         };
         match extension {
-            Some(extension) => self.function(name, ty, span, |this, _| this.function(name, &ty.part(0), span, |this, _| read(this, &extension))),
+            Some(extension) => self.function(name, ty, span, |this, _| {
+                this.function(name, &ty.part(0), span, |this, _| read(this, &extension))
+            }),
             None => read(self, ty),
         }
     }
@@ -208,7 +252,10 @@ impl Lowering<'_> {
     fn fact(&mut self, name: &str, shape: ShapeId, given: Vec<(Expr, Ty)>, result: &Ty, span: Span) -> Typed {
         let is_data = given.iter().map(|(_, ty)| ty).chain([result]).all(|ty| data_type(ty).is_some());
         let Some(table) = self.checker.program.schema.shapes[shape].table.filter(|_| is_data) else {
-            return Typed::unknown(super::lower::failure(&crate::library::tils::rules::has_no_body(name), span));
+            return Typed::unknown(super::lower::failure(
+                &crate::library::tils::rules::has_no_body(name),
+                span,
+            ));
         };
         let (mut steps, mut arguments, mut variables) = (Vec::new(), Vec::new(), Vec::new());
         for (argument, ty) in given {
@@ -218,7 +265,8 @@ impl Lowering<'_> {
         let value = (!result.is("Bool")).then(|| self.temporary(outer_type(result), span));
         variables.extend(value.iter().map(|(local, _)| *local));
         arguments.extend(variables.iter().copied().map(Argument::New));
-        let condition = Condition { goals: vec![Goal::Atom(Atom { table, concept: None, arguments, span })], variables };
+        let condition =
+            Condition { goals: vec![Goal::Atom(Atom { table, concept: None, arguments, span })], variables };
         let expr = match value {
             None => condition.exists(span),
             Some((_, value)) => {

@@ -31,7 +31,9 @@ impl Lowering<'_> {
             "Println" => self.print(Operation::Println, next(), span),
             "IsNil" => self.verdict(next().expr, None),
             "Holds_" => self.verdict(next().expr, Some(true)),
-            _ => self.checked_call(name, signature, arguments, span, |this, arguments, ty| this.strict(name, arguments, ty, span)),
+            _ => self.checked_call(name, signature, arguments, span, |this, arguments, ty| {
+                this.strict(name, arguments, ty, span)
+            }),
         }
     }
 
@@ -39,7 +41,12 @@ impl Lowering<'_> {
         let held_as = self.held_as(&ty);
         let expr = match name {
             "Not" if self.is_unboxed(&ty) => arguments.remove(0).negated(),
-            "Exit" => Expr::operation(Operation::Exit, vec![primitive("status", arguments, Type::INT, span)], Type::NEVER, span),
+            "Exit" => Expr::operation(
+                Operation::Exit,
+                vec![primitive("status", arguments, Type::INT, span)],
+                Type::NEVER,
+                span,
+            ),
             "NilAt" => primitive(name, arguments, Type::NEVER, span),
             "Undefined_" => Expr::native(Native::Nothing, arguments, Type::NEVER, span),
             "Random" => Expr::operation(Operation::Random, Vec::new(), held_as, span).after(arguments),
@@ -58,12 +65,16 @@ impl Lowering<'_> {
                 arguments.push(boxed(Value::list(self.scripts.symbols.iter().cloned()), span));
                 primitive("range", arguments, held_as, span)
             }
-            "GetVariable" | "GetType" | "GetFunction" | "CreateFunctionRef" => return self.look_up(name, arguments, ty, span),
+            "GetVariable" | "GetType" | "GetFunction" | "CreateFunctionRef" => {
+                return self.look_up(name, arguments, ty, span);
+            }
             "TrueC" | "FalseC" | "ImproperC" => {
                 let mut steps = Vec::new();
                 let construction = self.hold(arguments.remove(0), &mut steps);
                 let constructed = self.execute(construction, span);
-                return self.verdict(constructed.expr, (name != "ImproperC").then_some(name == "TrueC")).after(steps);
+                return self
+                    .verdict(constructed.expr, (name != "ImproperC").then_some(name == "TrueC"))
+                    .after(steps);
             }
             "TrueP" | "FalseP" | "UndefP" => {
                 let mut steps = Vec::new();
@@ -72,7 +83,9 @@ impl Lowering<'_> {
                     let at = self.variable(variable, span).unwrap_or(Typed::unknown(now(span)));
                     extension = self.call(name, extension, vec![at], span);
                 }
-                return self.verdict(extension.expr, (name != "UndefP").then_some(name == "TrueP")).after(steps);
+                return self
+                    .verdict(extension.expr, (name != "UndefP").then_some(name == "TrueP"))
+                    .after(steps);
             }
             _ => primitive(name, arguments, held_as, span),
         };
@@ -94,7 +107,11 @@ impl Lowering<'_> {
         let (never_ends_well, mut steps) = (value.never_ends_well(), Vec::new());
         let outcome = self.or_its_failure(value.expr);
         let outcome = self.hold(outcome, &mut steps);
-        steps.push(Expr::perform(operation, vec![primitive("show", [outcome.clone()], Type::TEXT, span)], span));
+        steps.push(Expr::perform(
+            operation,
+            vec![primitive("show", [outcome.clone()], Type::TEXT, span)],
+            span,
+        ));
         let held_as = if never_ends_well { Type::NEVER } else { self.held_as(&value.ty) };
         Typed { expr: primitive("proper", [outcome], held_as, span).after(steps), ty: value.ty }
     }
@@ -106,7 +123,9 @@ impl Lowering<'_> {
             test = primitive("truth", [test], Type::BOOL, span);
         }
         let ty = match (then.never_ends_well(), otherwise.never_ends_well()) {
-            (true, true) => return Typed::unknown(Expr::branch(test, then.expr, otherwise.expr, Type::NEVER)),
+            (true, true) => {
+                return Typed::unknown(Expr::branch(test, then.expr, otherwise.expr, Type::NEVER));
+            }
             (true, _) => otherwise.ty,
             (_, true) => then.ty,
             _ if otherwise.ty.guarantees(&then.ty) => then.ty,
@@ -133,8 +152,10 @@ impl Lowering<'_> {
         }
         let is_comparison = matches!(name, "<" | ">");
         // The VM takes two Reals to be ordered, which is not so with NaN.
-        let is_direct = self.is_unboxed(&number) && left.ty.equals(&right.ty) && !(is_comparison && number.is("Real"));
-        let (held_as, ty) = (self.held_as(&number), if is_comparison { Ty::named("Bool") } else { number.clone() });
+        let is_direct =
+            self.is_unboxed(&number) && left.ty.equals(&right.ty) && !(is_comparison && number.is("Real"));
+        let (held_as, ty) =
+            (self.held_as(&number), if is_comparison { Ty::named("Bool") } else { number.clone() });
         let (left, right) = (left.expr, right.expr);
         let expr = match name {
             _ if !is_direct => return self.primitive(name, [left, right], ty, span),
@@ -146,7 +167,8 @@ impl Lowering<'_> {
             _ => {
                 let mut steps = Vec::new();
                 let (left, right) = (self.hold(left, &mut steps), self.hold(right, &mut steps));
-                let zero = self.constant(if number.is("Int") { Value::int(0) } else { Value::real(0.0) }, span);
+                let zero =
+                    self.constant(if number.is("Int") { Value::int(0) } else { Value::real(0.0) }, span);
                 // A NaN is not equal to zero, but the VM would not jump on its being unequal either.
                 let is_zero = match number.is("Int") {
                     true => right.clone().compare(Comparison::Equal, zero.expr),
@@ -164,7 +186,8 @@ impl Lowering<'_> {
         let (scripts, module) = (&*self.scripts, self.module);
         let visible = || scripts.visible(module);
         let functions = visible().flat_map(|it| it.functions());
-        let functions: Vec<_> = functions.filter(|it| scripts.entity(module, &it.name.text).is_some()).collect();
+        let functions: Vec<_> =
+            functions.filter(|it| scripts.entity(module, &it.name.text).is_some()).collect();
 
         arguments.push(match built_in {
             "GetVariable" => {
@@ -172,19 +195,39 @@ impl Lowering<'_> {
                 table(self.variable_names().iter().map(|name| (Value::text(&**name), variable(name))), span)
             }
             "GetType" => {
-                let names = visible().flat_map(|it| it.types.keys()).map(|name| &**name).chain(BASE_TYPES).chain(["String"]);
-                table(names.filter_map(|name| Some((Value::text(name), scripts.named_type(module, name)?.0))), span)
+                let names = visible()
+                    .flat_map(|it| it.types.keys())
+                    .map(|name| &**name)
+                    .chain(BASE_TYPES)
+                    .chain(["String"]);
+                table(
+                    names.filter_map(|name| Some((Value::text(name), scripts.named_type(module, name)?.0))),
+                    span,
+                )
             }
-            "GetFunction" => {
-                table(functions.iter().map(|it| (Value::text(&*it.name.text), Procedure::Entity(&it.name.text).value())), span)
-            }
+            "GetFunction" => table(
+                functions
+                    .iter()
+                    .map(|it| (Value::text(&*it.name.text), Procedure::Entity(&it.name.text).value())),
+                span,
+            ),
             _ => table(functions.iter().map(|it| (Value::text(&*it.name.text), it.ty.0.clone())), span),
         });
-        let found = self.primitive(if built_in == "CreateFunctionRef" { "refer" } else { "look up" }, arguments, ty, span);
+        let found = self.primitive(
+            if built_in == "CreateFunctionRef" { "refer" } else { "look up" },
+            arguments,
+            ty,
+            span,
+        );
         if matches!(built_in, "GetVariable" | "GetType") { found } else { self.execute(found.expr, span) }
     }
 }
 
 fn now(span: Span) -> Expr {
-    primitive("milliseconds", [Expr::operation(Operation::Now, Vec::new(), Type::TIME, span)], Type::DYNAMIC, span)
+    primitive(
+        "milliseconds",
+        [Expr::operation(Operation::Now, Vec::new(), Type::TIME, span)],
+        Type::DYNAMIC,
+        span,
+    )
 }

@@ -101,7 +101,13 @@ impl Scripts {
     }
 
     /// `later` holds the aliases that are still to come. Those that this one needs go first.
-    fn add_alias(&mut self, module: usize, name: &Name, ty: &Type, later: &mut HashMap<Rc<str>, (&Name, &Type)>) {
+    fn add_alias(
+        &mut self,
+        module: usize,
+        name: &Name,
+        ty: &Type,
+        later: &mut HashMap<Rc<str>, (&Name, &Type)>,
+    ) {
         let mut parts = vec![ty];
         while let Some(part) = parts.pop() {
             match &part.form {
@@ -151,11 +157,11 @@ impl Scripts {
 
     fn add_entity(&mut self, module: usize, name: &Name, ty: &Ty, definition: Option<Rc<Definition>>) {
         let first = self.entities(module, &name.text).next().cloned();
-        let first_function = if let Some(Entity::Function(function)) = &first { Some(function) } else { None };
+        let first_function =
+            if let Some(Entity::Function(function)) = &first { Some(function) } else { None };
         // The older notations reserve few names, so a declaration may hide a built-in.
-        let is_hidden = first_function.is_some_and(|first| {
-            first.module == LOGIC || definition.is_none() && self.is_built_in(first)
-        });
+        let is_hidden = first_function
+            .is_some_and(|first| first.module == LOGIC || definition.is_none() && self.is_built_in(first));
         if let Some(first) = first.as_ref().filter(|_| !is_hidden) {
             if definition.is_some() && first_function.is_some_and(|first| self.has_body(first)) {
                 let is_built_in = first_function.is_some_and(|first| self.is_built_in(first));
@@ -163,7 +169,12 @@ impl Scripts {
                 return self.clash(module, name, how, Some(first.span()));
             }
             if !first.ty().equals(ty) {
-                return self.clash(module, name, &format!("already of type {}", first.ty()), Some(first.span()));
+                return self.clash(
+                    module,
+                    name,
+                    &format!("already of type {}", first.ty()),
+                    Some(first.span()),
+                );
             }
             if definition.is_none() {
                 return;
@@ -171,7 +182,8 @@ impl Scripts {
         }
         let entity = if ty.is(FUNCTION) {
             let (code, relation, is_total) = (OnceCell::new(), Cell::new(None), Cell::new(false));
-            let function = Function { name: name.clone(), ty: ty.clone(), module, definition, code, relation, is_total };
+            let function =
+                Function { name: name.clone(), ty: ty.clone(), module, definition, code, relation, is_total };
             Entity::Function(function.into())
         } else {
             Entity::Symbol(self.add_symbol(name, ty), name.span)

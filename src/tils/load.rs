@@ -59,7 +59,14 @@ impl Loader<'_> {
         }
     }
 
-    fn file(&mut self, path: &Path, identity: PathBuf, text: String, is_library: bool, depth: usize) -> usize {
+    fn file(
+        &mut self,
+        path: &Path,
+        identity: PathBuf,
+        text: String,
+        is_library: bool,
+        depth: usize,
+    ) -> usize {
         let file = self.checker.sources.add(path.display().to_string(), text, is_library);
         let sentences = parse(&file, &mut self.checker.diagnostics);
         let module = self.scripts.modules.len();
@@ -83,7 +90,10 @@ impl Loader<'_> {
             return Ok(self.library(name, text));
         }
         if name.text.starts_with("class://") {
-            return Err(format!("there is no library `{}`: only the two math libraries are built in", name.text));
+            return Err(format!(
+                "there is no library `{}`: only the two math libraries are built in",
+                name.text
+            ));
         }
         let path = importer.with_file_name("").join(&*name.text);
         if let Some(&module) = self.scripts.loaded.get(&identity(&path)) {

@@ -77,13 +77,17 @@ impl<'a> Lowering<'a> {
         let span = construction.span;
         match &construction.form {
             Form::Nil => Typed::unknown(nil("it is written here", span)),
-            Form::Variable(name) => self.variable(name, span).unwrap_or_else(|| self.unknown_variable(name, span)),
+            Form::Variable(name) => {
+                self.variable(name, span).unwrap_or_else(|| self.unknown_variable(name, span))
+            }
             Form::Field(whole, name) => self.field(whole, name, span),
             Form::Entity(name) => self.entity(name, span),
             Form::Literal(value) => self.constant(value.clone(), span),
             Form::Type(ty) => self.with_type(ty, |this, ty| this.constant(ty.0, span)),
             Form::Quotation(quoted) => match &quoted.form {
-                Form::Variable(name) if self.variable_type(name).is_none() => self.unknown_variable(name, quoted.span),
+                Form::Variable(name) if self.variable_type(name).is_none() => {
+                    self.unknown_variable(name, quoted.span)
+                }
                 _ => self.constant(self.quote(quoted, &mut Vec::new()), span),
             },
             Form::Composition(head, arguments) => self.composition(head, arguments, span),
@@ -111,7 +115,13 @@ impl<'a> Lowering<'a> {
         Typed { expr: Expr::constant(value, self.held_as(&ty), span), ty }
     }
 
-    pub fn primitive(&self, name: &str, arguments: impl IntoIterator<Item = Expr>, ty: Ty, span: Span) -> Typed {
+    pub fn primitive(
+        &self,
+        name: &str,
+        arguments: impl IntoIterator<Item = Expr>,
+        ty: Ty,
+        span: Span,
+    ) -> Typed {
         Typed { expr: primitive(name, arguments, self.held_as(&ty), span), ty }
     }
 
@@ -153,8 +163,14 @@ impl<'a> Lowering<'a> {
         if !value.ty.agrees(ty) {
             self.scripts.fault(Code::Mismatch, span, rules::mismatch(what, ty, &value.ty));
         }
-        let expect =
-            |value| primitive("expect", [value, boxed(ty.0.clone(), span), Expr::text(what, span)], held_as.clone(), span);
+        let expect = |value| {
+            primitive(
+                "expect",
+                [value, boxed(ty.0.clone(), span), Expr::text(what, span)],
+                held_as.clone(),
+                span,
+            )
+        };
         if !self.is_unboxed(ty) {
             return expect(value.expr);
         }
@@ -194,7 +210,10 @@ impl<'a> Lowering<'a> {
 
     pub fn variable_type(&self, name: &str) -> Option<Ty> {
         let global = || self.scripts.global(self.module, name).map(|global| global.ty.clone());
-        self.local(name).map(|local| local.ty.clone()).or_else(global).or_else(|| self.predefined(name).as_ref().map(Ty::of))
+        self.local(name)
+            .map(|local| local.ty.clone())
+            .or_else(global)
+            .or_else(|| self.predefined(name).as_ref().map(Ty::of))
     }
 
     pub fn variable(&mut self, name: &str, span: Span) -> Option<Typed> {
@@ -239,7 +258,9 @@ impl<'a> Lowering<'a> {
             _ => {
                 let mut fault = Diagnostic::new(Code::UnknownName, span, format!("unknown entity `{name}`"));
                 let known = self.scripts.visible(self.module).flat_map(|module| module.entities.keys());
-                fault.here("not declared").suggest(name, known.map(|name| &**name).filter(|name| !name.ends_with('_')));
+                fault
+                    .here("not declared")
+                    .suggest(name, known.map(|name| &**name).filter(|name| !name.ends_with('_')));
                 self.refuse(fault)
             }
         }
@@ -248,7 +269,8 @@ impl<'a> Lowering<'a> {
     fn field(&mut self, whole: &Construction, name: &Name, span: Span) -> Typed {
         let whole = self.lower(whole);
         // Two files may each have a struct of one name.
-        let structs: Vec<_> = self.scripts.modules.iter().filter_map(|module| module.structs.get(whole.ty.name())).collect();
+        let structs: Vec<_> =
+            self.scripts.modules.iter().filter_map(|module| module.structs.get(whole.ty.name())).collect();
         let ty = match structs[..] {
             [] if whole.ty.is_open() => Some(Ty::unknown()),
             [] => None,
@@ -258,24 +280,45 @@ impl<'a> Lowering<'a> {
         if ty.is_none() {
             self.scripts.fault(Code::UnknownSlot, name.span, rules::no_field(&whole.ty, &name.text));
         }
-        self.primitive("field", [whole.expr, Expr::text(&name.text, span)], ty.unwrap_or_else(Ty::unknown), span)
+        self.primitive(
+            "field",
+            [whole.expr, Expr::text(&name.text, span)],
+            ty.unwrap_or_else(Ty::unknown),
+            span,
+        )
     }
 
     fn instance(&mut self, ty: Ty, fields: &[Construction], span: Span) -> Typed {
         if ty.is(LIST) && fields.is_empty() {
             return self.constant(object::empty_list(ty.part(0)), span);
         }
-        let declared = self.scripts.visible(self.module).chain(&self.scripts.modules).find_map(|module| module.structs.get(ty.name())).cloned();
+        let declared = self
+            .scripts
+            .visible(self.module)
+            .chain(&self.scripts.modules)
+            .find_map(|module| module.structs.get(ty.name()))
+            .cloned();
         let Some(declared) = declared else {
-            let how = if ty.is(LIST) || ty.is(TUPLE) { "`ListOf` and `MkTuple` take items" } else { "it is no struct" };
-            return self.refuse(Diagnostic::new(Code::Mismatch, span, format!("braces cannot make this {ty}: {how}")));
+            let how = if ty.is(LIST) || ty.is(TUPLE) {
+                "`ListOf` and `MkTuple` take items"
+            } else {
+                "it is no struct"
+            };
+            return self.refuse(Diagnostic::new(
+                Code::Mismatch,
+                span,
+                format!("braces cannot make this {ty}: {how}"),
+            ));
         };
         let signature = Ty::function(ty.clone(), declared.iter().map(|(_, ty)| ty.clone()));
         let names = Value::tuple(declared.iter().map(|(name, _)| Value::text(&**name)));
         let fields = fields.iter().map(|field| self.lower(field)).collect();
         self.checked_call(ty.name(), &signature, fields, span, |_, fields, ty| {
             let slots = [boxed(Ty::named(ty.name()).0, span), boxed(names, span)].into_iter().chain(fields);
-            Typed { expr: ExprKind::Record(ShapeId::SCRIPT_STRUCT, slots.collect()).typed(Type::DYNAMIC, span), ty }
+            Typed {
+                expr: ExprKind::Record(ShapeId::SCRIPT_STRUCT, slots.collect()).typed(Type::DYNAMIC, span),
+                ty,
+            }
         })
     }
 
@@ -287,8 +330,11 @@ impl<'a> Lowering<'a> {
             (.., "w") => Ty::named("World"),
             (.., "t") => Ty::named("Time"),
             (.., text) => {
-                let mut untyped = Diagnostic::new(Code::UnknownType, name.span, format!("`{text}` has no type"));
-                untyped.help(format!("write `{text}: Indiv`, or declare `{text} -> Indiv.`, with the type that you mean"));
+                let mut untyped =
+                    Diagnostic::new(Code::UnknownType, name.span, format!("`{text}` has no type"));
+                untyped.help(format!(
+                    "write `{text}: Indiv`, or declare `{text} -> Indiv.`, with the type that you mean"
+                ));
                 fault.get_or_insert(untyped);
                 Ty::unknown()
             }
@@ -303,7 +349,8 @@ impl<'a> Lowering<'a> {
         span: Span,
     ) -> Typed {
         let mut fault = None;
-        let parameters: Vec<Ty> = variables.iter().map(|variable| self.bound_type(variable, &mut fault)).collect();
+        let parameters: Vec<Ty> =
+            variables.iter().map(|variable| self.bound_type(variable, &mut fault)).collect();
         let result = result.map_or_else(Ty::unknown, |ty| self.scripts.resolve(self.module, ty, &mut fault));
         if let Some(fault) = fault {
             return self.refuse(fault);
@@ -312,26 +359,41 @@ impl<'a> Lowering<'a> {
         self.function(LAMBDA, &signature, span, |this, arguments| {
             this.checked_call(LAMBDA, &signature, arguments, span, |this, arguments, _| {
                 let (outer, mut steps) = (this.locals.len(), Vec::new());
-                let arguments: Vec<Expr> = arguments.into_iter().map(|argument| this.hold(argument, &mut steps)).collect();
+                let arguments: Vec<Expr> =
+                    arguments.into_iter().map(|argument| this.hold(argument, &mut steps)).collect();
                 for (((name, _), ty), expr) in variables.iter().zip(parameters).zip(arguments.clone()) {
                     this.locals.push((name.text.clone(), Typed { expr, ty }));
                 }
                 let body = this.lower(body);
                 this.locals.truncate(outer);
-                Typed { ty: body.ty.clone(), expr: this.check_result(LAMBDA, &signature, arguments, body).after(steps) }
+                Typed {
+                    ty: body.ty.clone(),
+                    expr: this.check_result(LAMBDA, &signature, arguments, body).after(steps),
+                }
             })
         })
     }
 
     /// A function as a value. `body` gets the arguments unchecked, and settles a result type that is unknown.
-    pub fn function(&mut self, name: &str, ty: &Ty, span: Span, body: impl FnOnce(&mut Self, Vec<Typed>) -> Typed) -> Typed {
-        let (parameters, arguments): (Vec<_>, Vec<_>) = ty.parts().skip(1).map(|_| self.temporary(Type::DYNAMIC, span)).unzip();
+    pub fn function(
+        &mut self,
+        name: &str,
+        ty: &Ty,
+        span: Span,
+        body: impl FnOnce(&mut Self, Vec<Typed>) -> Typed,
+    ) -> Typed {
+        let (parameters, arguments): (Vec<_>, Vec<_>) =
+            ty.parts().skip(1).map(|_| self.temporary(Type::DYNAMIC, span)).unzip();
         let body = body(self, arguments.into_iter().map(Typed::unknown).collect());
         let result = Some(ty.part(0)).filter(|result| !result.is_open() || result.is_variable());
         let ty = Ty::function(result.unwrap_or(body.ty), ty.parts().skip(1));
         let convention = Type::function(Type::DYNAMIC, vec![Type::DYNAMIC; parameters.len()]);
-        let code = ExprKind::Closure { parameters, body: body.expr.into(), detached: false }.typed(convention, span);
+        let code =
+            ExprKind::Closure { parameters, body: body.expr.into(), detached: false }.typed(convention, span);
         let slots = vec![Expr::text(name, span), boxed(ty.0.clone(), span), code];
-        Typed { expr: ExprKind::Record(ShapeId::SCRIPT_FUNCTION, slots).typed(Type::DYNAMIC, span), ty: ty.erased() }
+        Typed {
+            expr: ExprKind::Record(ShapeId::SCRIPT_FUNCTION, slots).typed(Type::DYNAMIC, span),
+            ty: ty.erased(),
+        }
     }
 }

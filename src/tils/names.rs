@@ -22,6 +22,8 @@ pub const LOGIC: usize = 1;
 pub const BASE_TYPES: [&str; 10] =
     ["Bool", "Indiv", "Time", "World", "Real", "Int", "Text", "Type", "DeviceState", "Construction"];
 
+type Fields = Rc<[(Rc<str>, Ty)]>;
+
 /// One file.
 pub struct Module {
     pub file: Arc<File>,
@@ -30,7 +32,7 @@ pub struct Module {
     pub sentences: Vec<Sentence>,
     pub entities: IndexMap<Rc<str>, Entity>,
     pub types: IndexMap<Rc<str>, Ty>,
-    pub structs: IndexMap<Rc<str>, Rc<[(Rc<str>, Ty)]>>,
+    pub structs: IndexMap<Rc<str>, Fields>,
     pub variables: IndexMap<Rc<str>, Rc<Global>>,
     /// The first fault among its declarations, which ends a run once the imports have run.
     pub spoilt: Option<Diagnostic>,
@@ -76,7 +78,9 @@ impl Module {
     }
 
     pub fn functions(&self) -> impl Iterator<Item = &Rc<Function>> {
-        self.entities.values().filter_map(|it| if let Entity::Function(function) = it { Some(function) } else { None })
+        self.entities
+            .values()
+            .filter_map(|it| if let Entity::Function(function) = it { Some(function) } else { None })
     }
 }
 
@@ -100,16 +104,20 @@ impl Scripts {
     /// Where a file looks for a name, in order. The main script comes last, because what an imported
     /// function executes may have been written there.
     pub(super) fn visible(&self, module: usize) -> impl Iterator<Item = &Module> {
-        let with_imports = |module: usize| [module].into_iter().chain(self.modules[module].imports.iter().copied());
+        let with_imports =
+            |module: usize| [module].into_iter().chain(self.modules[module].imports.iter().copied());
         let main = self.main.filter(|_| !self.modules[module].file.library);
-        let all = with_imports(module).chain([BUILT_INS, LOGIC]).chain(main.into_iter().flat_map(with_imports));
+        let all =
+            with_imports(module).chain([BUILT_INS, LOGIC]).chain(main.into_iter().flat_map(with_imports));
         all.filter_map(|module| self.modules.get(module))
     }
 
     /// Every meaning of a name, the nearest first.
     pub(super) fn entities(&self, module: usize, name: &str) -> impl Iterator<Item = &Entity> {
         let is_hidden = name.ends_with('_') && module != LOGIC;
-        self.visible(module).filter(move |it| !(is_hidden && it.file.library)).filter_map(move |it| it.entities.get(name))
+        self.visible(module)
+            .filter(move |it| !(is_hidden && it.file.library))
+            .filter_map(move |it| it.entities.get(name))
     }
 
     /// A bare declaration gives way to a function with a body, if their types agree.
@@ -117,7 +125,8 @@ impl Scripts {
         let nearest = self.entities(module, name).next()?;
         let is_declared = matches!(nearest, Entity::Function(function) if !self.has_body(function));
         let mut defined = self.entities(module, name).filter(|other| {
-            is_declared && matches!(other, Entity::Function(it) if self.has_body(it) && it.ty.agrees(&nearest.ty()))
+            is_declared
+                && matches!(other, Entity::Function(it) if self.has_body(it) && it.ty.agrees(&nearest.ty()))
         });
         Some(defined.next().unwrap_or(nearest).clone())
     }
@@ -150,7 +159,8 @@ impl Scripts {
             TypeForm::Tuple(items) => Ty::new(TUPLE, items.iter().map(part)),
             TypeForm::Function(parts) => Ty::new(FUNCTION, parts.iter().map(part)),
             TypeForm::Named(name) => self.named_type(module, name).unwrap_or_else(|| {
-                let mut diagnostic = Diagnostic::new(Code::UnknownName, ty.span, format!("unknown type `{name}`"));
+                let mut diagnostic =
+                    Diagnostic::new(Code::UnknownName, ty.span, format!("unknown type `{name}`"));
                 let declared = self.visible(module).flat_map(|module| module.types.keys());
                 diagnostic.here("not declared").suggest(name, declared.map(|name| &**name).chain(BASE_TYPES));
                 unknown.get_or_insert(diagnostic);

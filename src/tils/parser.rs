@@ -142,7 +142,12 @@ impl Reader<'_> {
         })
     }
 
-    pub fn composition(&self, head: Construction, mut arguments: Vec<Construction>, span: Span) -> Construction {
+    pub fn composition(
+        &self,
+        head: Construction,
+        mut arguments: Vec<Construction>,
+        span: Span,
+    ) -> Construction {
         let call = |name: &str, arguments| {
             self.node(Form::Composition(Form::Entity(name.into()).at(head.span).into(), arguments), span)
         };
@@ -154,7 +159,8 @@ impl Reader<'_> {
             (Some("Progn"), count @ 2..) => ("Progn", arguments.remove(count - 1)),
             (Some("Cond"), count @ 2..) if count % 2 == 0 => ("If", Form::Nil.at(span)),
             (Some(name @ ("Progn" | "Cond")), _) => {
-                let wanted = if name == "Cond" { "conditions and results in pairs" } else { "two or more arguments" };
+                let wanted =
+                    if name == "Cond" { "conditions and results in pairs" } else { "two or more arguments" };
                 self.error(Code::WrongArguments, span, format!("`{name}` takes {wanted}"));
                 return Form::Nil.at(span);
             }
@@ -174,7 +180,8 @@ impl Reader<'_> {
 fn describe(expected: &[String]) -> String {
     let expected: Vec<&str> = expected.iter().map(|terminal| &terminal[1..terminal.len() - 1]).collect();
     let wants = |terminal| expected.contains(&terminal);
-    let closers = ["]", "}", ")"].into_iter().filter(|closer| wants(closer)).map(|closer| format!("`{closer}`"));
+    let closers =
+        ["]", "}", ")"].into_iter().filter(|closer| wants(closer)).map(|closer| format!("`{closer}`"));
     match () {
         _ if wants("Defn") => "a sentence".into(),
         _ if wants("int") => "a name, a literal, a type or a construction".into(),
@@ -205,7 +212,8 @@ fn decode(written: &str) -> Option<String> {
             }
             first @ b'0'..=b'7' => {
                 let most = if first <= b'3' { 3 } else { 2 };
-                let length = escape.bytes().take(most).take_while(|digit| (b'0'..=b'7').contains(digit)).count();
+                let length =
+                    escape.bytes().take(most).take_while(|digit| (b'0'..=b'7').contains(digit)).count();
                 (u16::from_str_radix(&escape[..length], 8).ok()?, length)
             }
             letter => {

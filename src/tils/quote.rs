@@ -27,7 +27,9 @@ impl Lowering<'_> {
         let resolve = |ty: &TypeTree| self.scripts.resolve(self.module, ty, &mut None);
         let outer = bound.len();
         if let Form::Closure(variables, ..) = &construction.form {
-            let ty = |variable| Some(self.bound_type(variable, &mut None)).filter(|ty| !ty.is_open() || ty.is_variable());
+            let ty = |variable| {
+                Some(self.bound_type(variable, &mut None)).filter(|ty| !ty.is_open() || ty.is_variable())
+            };
             bound.extend(variables.iter().map(|variable| (variable.0.text.clone(), ty(variable))));
         }
         let parts: Vec<Value> = construction.form.parts().map(|part| self.quote(part, bound)).collect();
@@ -48,7 +50,8 @@ impl Lowering<'_> {
             Form::Quotation(_) => Procedure::Trivialization(&parts[0]),
             Form::Composition(..) => Procedure::Composition(&parts),
             Form::Closure(_, result, _) => {
-                let variables = variables.into_iter().map(|(name, ty)| Procedure::Variable(&name, ty).value());
+                let variables =
+                    variables.into_iter().map(|(name, ty)| Procedure::Variable(&name, ty).value());
                 Procedure::Closure(variables.collect(), result.as_ref().map(resolve), &parts[0])
             }
             Form::Execution(order, _) => Procedure::Execution(*order, &parts[0]),
@@ -59,10 +62,17 @@ impl Lowering<'_> {
 
     /// What the construction that `value` gives constructs.
     pub fn execute(&mut self, value: Expr, span: Span) -> Typed {
-        let visible: IndexMap<&Rc<str>, &Typed> = self.locals.iter().map(|(name, local)| (name, local)).collect();
-        let numbers = [self.module as u32, span.start, span.end].into_iter().chain(self.callsite.map(|head| head.start));
-        let variables = visible.iter().map(|(name, local)| Procedure::Variable(name, Some(local.ty.clone())).value());
-        let site = Value::tuple([Value::tuple(numbers.map(|number| Value::int(number.into()))), Value::tuple(variables)]);
+        let visible: IndexMap<&Rc<str>, &Typed> =
+            self.locals.iter().map(|(name, local)| (name, local)).collect();
+        let numbers = [self.module as u32, span.start, span.end]
+            .into_iter()
+            .chain(self.callsite.map(|head| head.start));
+        let variables =
+            visible.iter().map(|(name, local)| Procedure::Variable(name, Some(local.ty.clone())).value());
+        let site = Value::tuple([
+            Value::tuple(numbers.map(|number| Value::int(number.into()))),
+            Value::tuple(variables),
+        ]);
         let arguments = vec![primitive("executable", [value], Type::DYNAMIC, span), boxed(site, span)];
         let code = Expr::operation(Operation::CompileScript, arguments, Type::DYNAMIC, span);
         Typed::unknown(call_boxed(code, visible.values().map(|local| local.expr.clone()).collect(), span))
@@ -71,7 +81,12 @@ impl Lowering<'_> {
 
 impl Scripts {
     /// The function that executes a construction at a site. It is called as a closure.
-    pub fn add_execution(&mut self, checker: &mut Checker, construction: &Value, site: &Value) -> Result<FunctionId, String> {
+    pub fn add_execution(
+        &mut self,
+        checker: &mut Checker,
+        construction: &Value,
+        site: &Value,
+    ) -> Result<FunctionId, String> {
         let number = |index| site.slot(0).slots().get(index).map(|number: &Value| number.word() as u32);
         let [module, start, end] = [0, 1, 2].map(|index| number(index).unwrap_or_default());
         let span = Span::new(start, end);
@@ -102,7 +117,8 @@ impl Scripts {
 fn unquote(construction: &Value, span: Span, room: u32) -> Option<Construction> {
     let room = room.checked_sub(1)?;
     let part = |part| unquote(part, span, room);
-    let all = |parts: &[Value]| parts.iter().map(|part| unquote(part, span, room)).collect::<Option<Vec<_>>>();
+    let all =
+        |parts: &[Value]| parts.iter().map(|part| unquote(part, span, room)).collect::<Option<Vec<_>>>();
     let (name, known) = (|text: &str| Name { text: text.into(), span }, |ty| TypeForm::Known(ty).at(span));
     let form = match Procedure::of(construction) {
         None | Some(Procedure::Nil) => Form::Nil,

@@ -51,14 +51,16 @@ impl Scripts {
         let ending = Expr::perform(Operation::Exit, vec![Expr::int(FAILED.into(), span)], span)
             .after([Expr::perform(Operation::Println, vec![report], span)]);
         let body = lowering.run_once(main, span).catch(Catches::Failures, Some(failure), ending, Type::UNIT);
-        checker.program.agents[KindId::MAIN].start = Some(checker.add_function("main script", span, Vec::new(), body));
+        checker.program.agents[KindId::MAIN].start =
+            Some(checker.add_function("main script", span, Vec::new(), body));
     }
 
     fn find_total(&self, functions: &[Rc<Function>]) {
         functions.iter().for_each(|function| function.is_total.set(true));
         for _ in 0..TOTALITY_PASSES {
             let mut partial = functions.iter().filter(|function| {
-                let Some(definition) = function.definition.as_ref().filter(|_| function.is_total.get()) else {
+                let Some(definition) = function.definition.as_ref().filter(|_| function.is_total.get())
+                else {
                     return false;
                 };
                 let is_local = |name: &str| definition.parameters.iter().any(|(it, _)| &*it.text == name);
@@ -72,13 +74,21 @@ impl Scripts {
     }
 
     /// True only for a construction that never gives Nil. It needs no code to wait for a Nil.
-    pub(super) fn is_total(&self, module: usize, construction: &Construction, is_local: &dyn Fn(&str) -> bool) -> bool {
+    pub(super) fn is_total(
+        &self,
+        module: usize,
+        construction: &Construction,
+        is_local: &dyn Fn(&str) -> bool,
+    ) -> bool {
         const TOTAL: [&str; 10] = ["+", "-", "*", "<", ">", "=", "Not", "And", "Or", "If"];
         match &construction.form {
-            Form::Entity(_) | Form::Literal(_) | Form::Type(_) | Form::Quotation(_) | Form::Closure(..) => true,
+            Form::Entity(_) | Form::Literal(_) | Form::Type(_) | Form::Quotation(_) | Form::Closure(..) => {
+                true
+            }
             Form::Variable(name) => is_local(name),
             Form::Composition(head, arguments) => {
-                let Some(Entity::Function(function)) = head.entity().and_then(|name| self.entity(module, name))
+                let Some(Entity::Function(function)) =
+                    head.entity().and_then(|name| self.entity(module, name))
                 else {
                     return false;
                 };
@@ -100,7 +110,9 @@ fn set_const(slot: FunctionId, value: Expr) -> Expr {
 impl Lowering<'_> {
     /// A file's code is a `const`, so it runs once however many import it.
     fn run_once(&self, module: usize, span: Span) -> Expr {
-        self.scripts.modules[module].code.map_or(Expr::unit(span), |code| ExprKind::Const(code).typed(Type::UNIT, span))
+        self.scripts.modules[module]
+            .code
+            .map_or(Expr::unit(span), |code| ExprKind::Const(code).typed(Type::UNIT, span))
     }
 
     fn sentences(&mut self) {
@@ -115,18 +127,26 @@ impl Lowering<'_> {
         steps.extend(module.spoilt.iter().map(|fault| failure(&fault.message, fault.span())));
         for sentence in &sentences {
             match sentence {
-                Sentence::Run(construction) if self.scripts.main.is_some() => steps.push(self.lower(construction).expr),
+                Sentence::Run(construction) if self.scripts.main.is_some() => {
+                    steps.push(self.lower(construction).expr)
+                }
                 Sentence::Variables(names, _, Some(construction)) => {
-                    for global in names.iter().filter_map(|name| self.scripts.global(self.module, &name.text)).collect::<Vec<_>>() {
+                    for global in names
+                        .iter()
+                        .filter_map(|name| self.scripts.global(self.module, &name.text))
+                        .collect::<Vec<_>>()
+                    {
                         let value = self.lower(construction);
-                        let value = self.ensure(value, &global.ty, &format!("the value of `{}`", global.name.text));
+                        let value =
+                            self.ensure(value, &global.ty, &format!("the value of `{}`", global.name.text));
                         steps.push(set_const(self.slot(&global), self.or_its_failure(value)));
                     }
                 }
                 _ => {}
             }
         }
-        self.checker.program.functions[code].implementation = Implementation::Body(Expr::unit(span).after(steps));
+        self.checker.program.functions[code].implementation =
+            Implementation::Body(Expr::unit(span).after(steps));
     }
 
     /// A variable that is read before its file has run makes the file run. That is how an agent's
@@ -134,8 +154,14 @@ impl Lowering<'_> {
     fn slot(&mut self, global: &Global) -> FunctionId {
         *global.slot.get_or_init(|| {
             let span = global.name.span;
-            let slot = self.checker.add_function(&global.name.text, span, Vec::new(), Expr::none(span).cast(Type::DYNAMIC));
-            let again = ExprKind::Const(slot).typed(Type::DYNAMIC, span).after([self.run_once(global.module, span)]);
+            let slot = self.checker.add_function(
+                &global.name.text,
+                span,
+                Vec::new(),
+                Expr::none(span).cast(Type::DYNAMIC),
+            );
+            let again =
+                ExprKind::Const(slot).typed(Type::DYNAMIC, span).after([self.run_once(global.module, span)]);
             self.checker.program.functions[slot].implementation = Implementation::Body(again);
             slot
         })
@@ -151,7 +177,8 @@ impl Lowering<'_> {
     pub(super) fn code(&mut self, function: &Rc<Function>) -> FunctionId {
         *function.code.get_or_init(|| {
             let span = function.name.span;
-            let parameters = function.ty.parts().skip(1).map(|ty| self.temporary(self.held_as(&ty), span).0).collect();
+            let parameters =
+                function.ty.parts().skip(1).map(|ty| self.temporary(self.held_as(&ty), span).0).collect();
             let placeholder = Expr::constant(Value::None, self.held_as(&function.ty.part(0)), span);
             let code = self.checker.add_function(&function.name.text, span, parameters, placeholder);
             self.scripts.unlowered.push((function.clone(), code));
@@ -164,7 +191,9 @@ impl Lowering<'_> {
         let Some(definition) = &function.definition else { return };
         let parameters = self.checker.program.functions[code].parameters.clone();
         let mut arguments = Vec::new();
-        for (((name, _), ty), local) in definition.parameters.iter().zip(function.ty.parts().skip(1)).zip(parameters) {
+        for (((name, _), ty), local) in
+            definition.parameters.iter().zip(function.ty.parts().skip(1)).zip(parameters)
+        {
             let expr = ExprKind::Local(local).typed(self.held_as(&ty), name.span);
             arguments.push(expr.clone());
             self.locals.push((name.text.clone(), Typed { expr, ty }));

@@ -77,9 +77,10 @@ impl Form {
     pub fn parts(&self) -> impl Iterator<Item = &Construction> {
         let (first, rest): (_, &[Construction]) = match self {
             Form::Nil | Form::Variable(_) | Form::Entity(_) | Form::Literal(_) | Form::Type(_) => (None, &[]),
-            Form::Field(part, _) | Form::Quotation(part) | Form::Closure(.., part) | Form::Execution(_, part) => {
-                (Some(&**part), &[])
-            }
+            Form::Field(part, _)
+            | Form::Quotation(part)
+            | Form::Closure(.., part)
+            | Form::Execution(_, part) => (Some(&**part), &[]),
             Form::Composition(head, arguments) => (Some(&**head), arguments),
             Form::Instance(_, fields) => (None, fields),
         };

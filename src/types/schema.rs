@@ -40,7 +40,9 @@ pub enum ShapeKind {
     /// An object that only TIL-Script has.
     Script,
     Concept,
-    Action { answer: Type },
+    Action {
+        answer: Type,
+    },
     Relation,
     Variant(EnumId),
     Individual,

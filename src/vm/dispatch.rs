@@ -136,7 +136,9 @@ impl Vm {
                     Instruction::MultiplyNumber { to, left, right } => whole!(Multiply, to, left, right),
                     Instruction::RemainderNumber { to, left, right } => whole!(Remainder, to, left, right),
                     Instruction::WrappingAdd { to, left, right } => s!(to) = s!(left).wrapping_add(s!(right)),
-                    Instruction::WrappingAddNumber { to, left, right } => s!(to) = s!(left).wrapping_add_signed(right),
+                    Instruction::WrappingAddNumber { to, left, right } => {
+                        s!(to) = s!(left).wrapping_add_signed(right)
+                    }
                     Instruction::Wrapping { arithmetic, to, left, right } => {
                         s!(to) = arithmetic.on_ints(s!(left) as i64, s!(right) as i64).unwrap_or(0) as Word
                     }

@@ -26,7 +26,9 @@ fn main() -> std::process::ExitCode {
     for path in files("spec", "md").chain(files("README.md", "md")) {
         let page = driver::read_text(&path).expect("the page was just listed");
         let scripts = blocks(&page, "```tils").into_iter().map(|block| (block, path.with_extension("tils")));
-        for ((line, program), file) in blocks(&page, "```tila").into_iter().map(|block| (block, path.clone())).chain(scripts) {
+        for ((line, program), file) in
+            blocks(&page, "```tila").into_iter().map(|block| (block, path.clone())).chain(scripts)
+        {
             // Blank lines in front make diagnostics point at the page's own lines.
             trials.push(Trial::test(format!("{}:{line}", path.display()), move || {
                 verify(&file, "\n".repeat(line) + &program)

@@ -18,7 +18,9 @@ pub fn inwards(arguments: &mut [Value]) -> Outcome {
         let part = |value, index| deeper(|| carry(value, twins, &ty.part(index), "<Indiv>"));
         match (value, Object::of(value)) {
             (_, Object::Time(time)) => Value::Time(time.div_euclid(TICKS) as u64),
-            (_, Object::List(list)) => object::list(list.iter().map(|item| part(item, 0)).collect(), ty.part(0)),
+            (_, Object::List(list)) => {
+                object::list(list.iter().map(|item| part(item, 0)).collect(), ty.part(0))
+            }
             (_, Object::Tuple(items)) => Value::tuple(items.iter().zip(0..).map(|(item, at)| part(item, at))),
             (Value::Symbol(_) | Value::Agent(_), _) => twin(twins, value)
                 .map_or_else(|| object::symbol(name, &Ty::named("Indiv"), value.clone()), Value::clone),

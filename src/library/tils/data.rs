@@ -70,7 +70,8 @@ pub fn units(text: &str) -> impl Iterator<Item = u16> {
 
 pub fn from_units(units: impl IntoIterator<Item = u16>) -> Value {
     let held = |unit: u16| char::from_u32(FIRST_HALF + u32::from(unit - 0xD800)).unwrap_or_default();
-    let characters = char::decode_utf16(units).map(|it| it.unwrap_or_else(|lone| held(lone.unpaired_surrogate())));
+    let characters =
+        char::decode_utf16(units).map(|it| it.unwrap_or_else(|lone| held(lone.unpaired_surrogate())));
     Value::text(characters.collect::<Text>())
 }
 

@@ -96,7 +96,9 @@ const PRIMITIVES: &[(&str, Function)] = &[
     ("TupleLen", |a| Ok(Value::int(tuple(&a[0])?.len() as i64))),
     ("CatS", data::join),
     ("Char", |a| Ok(from_units([item(units(text(&a[0])?), &a[1])?]))),
-    ("HeadS", |a| Ok(from_units([units(text(&a[0])?).next().ok_or_else(|| nil("an empty text has no head"))?]))),
+    ("HeadS", |a| {
+        Ok(from_units([units(text(&a[0])?).next().ok_or_else(|| nil("an empty text has no head"))?]))
+    }),
     ("TailS", data::text_tail),
     ("LenS", |a| Ok(Value::int(units(text(&a[0])?).count() as i64))),
     ("IntToText", |a| int(&a[0]).and_then(|_| data::show(a))),
@@ -135,7 +137,9 @@ const PRIMITIVES: &[(&str, Function)] = &[
     ("IsTrivialization", |a| is!(procedure(&a[0])?, Procedure::Trivialization(_) | Procedure::Entity(_))),
     ("IsConstruction", |a| is!(Object::of(&a[0]), Object::Construction(_))),
     ("IsFunction", |a| is!(Object::of(&a[0]), Object::Function(..))),
-    ("IsValue", |a| Ok(Value::bool(!matches!(Object::of(&a[0]), Object::Function(..) | Object::Construction(_))))),
+    ("IsValue", |a| {
+        Ok(Value::bool(!matches!(Object::of(&a[0]), Object::Function(..) | Object::Construction(_))))
+    }),
     ("IsSymbol", |a| is!(Object::of(&a[0]), Object::Symbol(..))),
     ("IsList", |a| is!(Object::of(&a[0]), Object::List(_) | Object::EmptyList(_))),
     ("IsTuple", |a| is!(Object::of(&a[0]), Object::Tuple(_))),

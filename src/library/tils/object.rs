@@ -183,7 +183,9 @@ pub fn equal(one: &Value, other: &Value) -> bool {
         (EmptyList(left), EmptyList(right)) => left.agrees(&right),
         (Function(LAMBDA, _), Function(LAMBDA, _)) => code(one) == code(other),
         (Function(left, of), Function(right, ty)) => left == right && of.equals(&ty),
-        (Symbol(left, of), Symbol(right, ty)) => left == right && of.equals(&ty) && one.slot(2) == other.slot(2),
+        (Symbol(left, of), Symbol(right, ty)) => {
+            left == right && of.equals(&ty) && one.slot(2) == other.slot(2)
+        }
         (List(left), List(right)) => {
             left.len() == right.len() && left.iter().zip(right.iter()).all(|(left, right)| equal(left, right))
         }
@@ -212,7 +214,9 @@ fn same_procedure(one: Procedure, other: Procedure) -> bool {
         }
         (Trivialization(left), Trivialization(right)) => equal(left, right),
         (Composition(left), Composition(right)) => all_equal(left, right),
-        (Closure(these, _, left), Closure(those, _, right)) => all_equal(&these, &those) && equal(left, right),
+        (Closure(these, _, left), Closure(those, _, right)) => {
+            all_equal(&these, &those) && equal(left, right)
+        }
         (Execution(order, left), Execution(times, right)) => order == times && equal(left, right),
         (Instance(of, left), Instance(ty, right)) => of.equals(&ty) && all_equal(left, right),
         _ => false,

@@ -25,7 +25,8 @@ impl Display for Shown<'_> {
             Object::List(list) => enclose(f, "['ListOf ", list.iter().map(Shown), " ", "]"),
             Object::Tuple(items) => enclose(f, "(", items.iter().map(Shown), ", ", ")"),
             Object::Struct(ty, names, fields) => {
-                let fields = names.iter().zip(fields).map(|(name, field)| Labelled(name.as_text(), "=", Shown(field)));
+                let fields =
+                    names.iter().zip(fields).map(|(name, field)| Labelled(name.as_text(), "=", Shown(field)));
                 enclose(f, &format!("{{{ty} "), fields, ", ", "}")
             }
             Object::Construction(procedure) => write_construction(f, procedure),
@@ -50,7 +51,9 @@ fn write_construction(f: &mut Formatter<'_>, procedure: Procedure) -> fmt::Resul
         Procedure::Trivialization(value) => write!(f, "'{}", Shown(value)),
         Procedure::Composition(parts) => enclose(f, "[", parts.iter().map(Shown), " ", "]"),
         Procedure::Execution(order, operand) => write!(f, "^{order}{}", Shown(operand)),
-        Procedure::Instance(ty, fields) => enclose(f, &format!("{{{ty} "), fields.iter().map(Shown), " ", "}"),
+        Procedure::Instance(ty, fields) => {
+            enclose(f, &format!("{{{ty} "), fields.iter().map(Shown), " ", "}")
+        }
         Procedure::Closure(variables, result, body) => {
             let typed = variables.iter().map(|variable| match Procedure::of(variable) {
                 Some(Procedure::Variable(name, Some(ty))) => format!("{name}: {ty}"),

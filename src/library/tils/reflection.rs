@@ -31,13 +31,21 @@ pub fn execute(arguments: &mut [Value]) -> Outcome {
 }
 
 pub fn execution(value: &Value) -> Result<(u8, &Value), Fault> {
-    if let Procedure::Execution(order, body) = procedure(value)? { Ok((order, body)) } else { Err(not_a("execution")) }
+    if let Procedure::Execution(order, body) = procedure(value)? {
+        Ok((order, body))
+    } else {
+        Err(not_a("execution"))
+    }
 }
 
 pub fn compose(arguments: &mut [Value]) -> Outcome {
     let parts = items(&arguments[0])?;
     parts.iter().try_for_each(|part| procedure(part).map(drop))?;
-    if parts.is_empty() { Err(nil("a composition needs a head")) } else { Ok(Procedure::Composition(&parts).value()) }
+    if parts.is_empty() {
+        Err(nil("a composition needs a head"))
+    } else {
+        Ok(Procedure::Composition(&parts).value())
+    }
 }
 
 pub fn composition(value: &Value) -> Result<&[Value], Fault> {
@@ -62,7 +70,11 @@ pub fn closure(value: &Value) -> Result<(Vec<Value>, Option<Ty>, &Value), Fault>
 }
 
 pub fn variable(value: &Value) -> Result<(&str, Option<Ty>), Fault> {
-    if let Procedure::Variable(name, ty) = procedure(value)? { Ok((name, ty)) } else { Err(not_a("variable")) }
+    if let Procedure::Variable(name, ty) = procedure(value)? {
+        Ok((name, ty))
+    } else {
+        Err(not_a("variable"))
+    }
 }
 
 pub fn stated(ty: Option<Ty>) -> Outcome {

@@ -32,7 +32,11 @@ pub fn not_numbers(operator: &str, left: &Ty, right: &Ty) -> String {
 }
 
 /// Binds a function type's variables by the types of arguments, or says which one does not fit.
-pub fn bind(function: &str, ty: &Ty, arguments: impl Iterator<Item = Ty>) -> Result<Bindings, (usize, String)> {
+pub fn bind(
+    function: &str,
+    ty: &Ty,
+    arguments: impl Iterator<Item = Ty>,
+) -> Result<Bindings, (usize, String)> {
     let mut bindings = Bindings::default();
     for (index, (actual, expected)) in arguments.zip(ty.parts().skip(1)).enumerate() {
         if !bindings.fit(&actual, &expected) {
@@ -60,7 +64,11 @@ pub fn expect_all(arguments: &mut [Value]) -> Outcome {
     if let Some(actual) = values.get(ty.parts().len() - 1).map(Ty::of)
         && !bindings.fit(&actual, &ty.part(0))
     {
-        return Err(error(mismatch(&format!("the result of `{name}`"), &bindings.apply(&ty.part(0)), &actual)));
+        return Err(error(mismatch(
+            &format!("the result of `{name}`"),
+            &bindings.apply(&ty.part(0)),
+            &actual,
+        )));
     }
     Ok(arguments[arguments.len() - 1].take())
 }
@@ -153,7 +161,9 @@ pub fn range(arguments: &mut [Value]) -> Outcome {
         members.extend(arguments[1].items().iter().filter(|symbol| Ty::of(symbol).equals(&ty)).cloned());
     }
     match members.is_empty() {
-        true if ty.is("Indiv") => Err(error("a quantifier over Indiv has no range: no individual is declared")),
+        true if ty.is("Indiv") => {
+            Err(error("a quantifier over Indiv has no range: no individual is declared"))
+        }
         true => Err(error(format!(
             "a quantifier over {ty} has no finite range; it can range over Bool, Indiv and World"
         ))),

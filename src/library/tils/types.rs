@@ -23,7 +23,7 @@ const UNKNOWN: &str = "_";
 impl Ty {
     pub fn new(name: &str, parts: impl IntoIterator<Item = Ty>) -> Ty {
         let parts = parts.into_iter().map(|part| part.0);
-Ty(Value::record(ShapeId::SCRIPT_TYPE, std::iter::once(Value::text(name)).chain(parts)))
+        Ty(Value::record(ShapeId::SCRIPT_TYPE, std::iter::once(Value::text(name)).chain(parts)))
     }
 
     pub fn named(name: &str) -> Ty {
@@ -77,7 +77,9 @@ Ty(Value::record(ShapeId::SCRIPT_TYPE, std::iter::once(Value::text(name)).chain(
 
     /// `T` for `T@tw`.
     pub fn extension(&self) -> Option<Ty> {
-        let on = |ty: &Ty, name| (ty.is(FUNCTION) && ty.parts().len() == 2 && ty.part(1).is(name)).then(|| ty.part(0));
+        let on = |ty: &Ty, name| {
+            (ty.is(FUNCTION) && ty.parts().len() == 2 && ty.part(1).is(name)).then(|| ty.part(0))
+        };
         on(&on(self, "World")?, "Time")
     }
 
