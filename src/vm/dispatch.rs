@@ -434,7 +434,8 @@ fn call_native(native: Native, arguments: &mut [Value]) -> (Outcome, usize) {
     let result = native.call(arguments);
     clear(arguments);
     let (new, has) = result.as_ref().map_or((0, 0), extent);
-    let only_points = matches!(native, Native::Item | Native::Head | Native::Cons | Native::Tail);
+    let only_points = matches!(native, Native::Item | Native::Head | Native::Cons | Native::Tail)
+        || native == Native::Script && matches!(result, Ok(Value::List(_)));
     (
         result,
         if only_points {
