@@ -5,7 +5,7 @@
 use super::Checker;
 use super::effects::Context;
 use super::scope::Introduced;
-use crate::ir::{Expr, Node, Rule};
+use crate::ir::{Expr, Local, Node, Rule};
 use crate::source::{Code, Diagnostic, Span};
 use crate::syntax::{self, ast};
 use crate::types::*;
@@ -13,10 +13,12 @@ use crate::value::Value;
 
 impl Checker {
     /// A function of the variables that the `^2` sees and then of the template's values. Without a
-    /// site, the construction must be closed and may construct anything.
+    /// site, the construction must be closed and may construct anything. It sees only the variables
+    /// named in `free`, so that none captures one that a condition in it introduces.
     pub fn add_execution(
         &mut self,
         text: &str,
+        free: &[String],
         embedded: &[Type],
         site: Option<ExecutionId>,
         kind: KindId,
@@ -25,7 +27,18 @@ impl Checker {
             let ast::StatementKind::Expr(expr) = &statement.kind else { return None };
             let site = site.map(|site| this.program.executions[site].clone());
             let mut parameters = site.as_ref().map(|site| site.visible.clone()).unwrap_or_default();
-            parameters.iter().for_each(|&local| this.bind(local, Introduced::Fixed));
+            let mut has_world = false;
+            for &local in &parameters {
+                let Local { name, ty, .. } = &this.program.locals[local];
+                if free.iter().any(|free| **free == **name) {
+                    has_world |= &**name == "w" && ty.head() == Head::World;
+                    this.bind(local, Introduced::Fixed);
+                }
+            }
+            this.body.incidental = (!has_world).then_some(this.body.bindings.len());
+            if site.as_ref().is_some_and(|site| site.sees_vars) {
+                this.body.exposed_vars = free.to_vec();
+            }
             parameters.extend(this.introduce_embedded(embedded, expr.span));
             this.body.is_executed = true;
             let expected = site.map(|site| site.expected).filter(Type::is_settled).unwrap_or(Type::DYNAMIC);
@@ -72,7 +85,8 @@ impl Checker {
         check: impl FnOnce(&mut Self, &ast::Statement) -> Option<T>,
     ) -> Result<T, Box<Diagnostic>> {
         let earlier = std::mem::take(&mut self.diagnostics);
-        let file = self.sources.add(name, text, false);
+        // No author has seen this text, so reports pass over it as they do over the library.
+        let file = self.sources.add(name, text, true);
         let statements = syntax::parse(&file, &mut self.diagnostics);
         let checked = match (&statements[..], self.diagnostics.is_empty()) {
             ([only], true) => self.in_body(Some(kind), false, |this| check(this, only)),

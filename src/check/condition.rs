@@ -488,6 +488,15 @@ impl Checker {
                 individuals().map(|(id, _)| Value::symbol(id)).chain(singles().map(Value::agent)).collect()
             }
             Head::Error => Vec::new(),
+            _ if name.text.starts_with('`') => {
+                self.error(
+                    Code::NoRange,
+                    span,
+                    format!("this class would have to be tried on every `{}`", self.show(ty)),
+                )
+                .help("write a closure that gives its variable values, with a relation or with `x in …`");
+                Vec::new()
+            }
             _ => {
                 self.error(
                     Code::NoRange,

@@ -31,7 +31,7 @@ impl Checker {
         match &pattern.kind {
             _ if pattern.is_wildcard() => Cover::Any,
             ast::ExprKind::Variable(name) if names == Names::Shadow || self.is_new(name) => {
-                goals.push(Goal::Bind(self.introduce(name, subject.ty.clone(), Introduced::Fixed), subject));
+                self.name_part(name, subject.ty.clone(), subject, goals);
                 Cover::Any
             }
             ast::ExprKind::Tuple(items) if items.len() == 1 => self.pattern(&items[0], subject, names, goals),
@@ -57,6 +57,19 @@ impl Checker {
         }
     }
 
+    fn name_part(&mut self, name: &ast::Name, ty: Type, part: Expr, goals: &mut Vec<Goal>) {
+        let earlier = self.binding(&name.text).map(|at| self.body.bindings[at].local);
+        let is_own = |&local: &LocalId| {
+            goals.iter().any(|goal| matches!(goal, Goal::Bind(bound, _) if *bound == local))
+        };
+        if let Some(first) = earlier.filter(is_own).map(|local| self.program.locals[local].span) {
+            self.error(Code::Duplicate, name.span, format!("this pattern names `{}` twice", name.text))
+                .label(first, "first named here")
+                .help("give each part its own name; a guard can compare them");
+        }
+        goals.push(Goal::Bind(self.introduce(name, ty, Introduced::Fixed), part));
+    }
+
     fn required_pattern(
         &mut self,
         pattern: &ast::Expr,
@@ -69,7 +82,7 @@ impl Checker {
             ast::ExprKind::Labelled(name, ty) => {
                 let ty = self.expr_as_type(ty);
                 let (narrowed, cover) = self.narrow(subject, &ty, goals);
-                goals.push(Goal::Bind(self.introduce(name, ty, Introduced::Fixed), narrowed));
+                self.name_part(name, ty, narrowed, goals);
                 cover
             }
             ast::ExprKind::Tuple(items) if !items.is_empty() => {

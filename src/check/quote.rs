@@ -108,6 +108,9 @@ impl Checker {
                 })
             }
         };
+        if ty.head() == Head::Rule {
+            self.refuse_free_variables(&quoting);
+        }
         let order = quoting.order.max(ty.order()).max(1);
         self.body.quoting = outer;
         if self.diagnostics.len() > errors {
@@ -121,6 +124,18 @@ impl Checker {
         match self.template(inner, &quoting) {
             Ok(template) => build(template, &mut quoting, span).cast(ty).folded(),
             Err(span) => self.unquotable(span),
+        }
+    }
+
+    /// Nothing can give a value to a rule's free variable later, unless a spliced condition introduces it.
+    fn refuse_free_variables(&mut self, quoting: &Quoting) {
+        for (name, &local) in &quoting.free {
+            let is_outside = self.binding(name).is_some();
+            if is_outside || quoting.holes.is_empty() {
+                let message = format!("nothing in this rule gives `{name}` its values");
+                self.error(Code::NoRange, self.program.locals[local].span, message).help =
+                    is_outside.then(|| format!("to put in the value that it has here, write `${name}`"));
+            }
         }
     }
 

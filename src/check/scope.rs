@@ -95,6 +95,11 @@ pub struct Body {
     pub is_standing: bool,
     /// In a construction that is being executed.
     pub is_executed: bool,
+    /// There, the only vars of the agent that a name can mean.
+    pub exposed_vars: Vec<String>,
+    /// There, the number of bindings from around the `^2`, unless one is a world `w`. Without such a
+    /// world, a `t` among them has nothing to do with `@wt`.
+    pub incidental: Option<usize>,
     /// In a rule that is being learnt, the values that its text calls by number.
     pub embedded: Vec<(Value, Type)>,
     /// The variables of quantifiers that a goal is to introduce, each with the number of bindings outside it.
@@ -304,7 +309,8 @@ impl Checker {
     }
 
     pub(super) fn agent_var(&self, name: &str) -> Option<VarId> {
-        self.members[self.body.owner?].vars.get(name).copied()
+        let is_hidden = self.body.is_executed && !self.body.exposed_vars.iter().any(|it| it == name);
+        self.members[self.body.owner?].vars.get(name).copied().filter(|_| !is_hidden)
     }
 
     pub(super) fn unknown_variable(&mut self, name: &Name) -> Expr {

@@ -74,18 +74,29 @@ impl Checker {
             }
         };
         let is_plain = |local: &LocalId| {
-            self.program.locals[*local]
-                .ty
-                .find(&|part| matches!(part.head(), Head::Function | Head::Parameter(_)))
-                .is_none()
+            !self.body.in_library
+                && self.program.locals[*local]
+                    .ty
+                    .find(&|part| matches!(part.head(), Head::Function | Head::Parameter(_)))
+                    .is_none()
         };
         let visible: Vec<LocalId> = self.visible_locals().filter(is_plain).take(VISIBLE_VARIABLES).collect();
         let arguments = std::iter::once(construction)
             .chain(visible.iter().map(|&local| self.read(local, span)))
             .collect();
-        let site = self.program.executions.push(Execution { visible, expected: expected.clone() });
+        let site = self.program.executions.push(Execution {
+            visible,
+            sees_vars: self.shows_vars(),
+            expected: expected.clone(),
+        });
         self.program.has_constructions = true;
         self.within_budget(Expr::operation(Operation::Execute(site), arguments, expected, span))
+    }
+
+    /// Only an agent's own code may show its vars to a construction. A query is another agent's, and
+    /// a construction that executes a second one may be too.
+    fn shows_vars(&self) -> bool {
+        self.body.owner.is_some() && !self.body.is_executed && self.body.copies.is_none()
     }
 
     /// A function that a construction has constructed runs within the budget too, whenever it is called.
@@ -119,7 +130,11 @@ impl Checker {
             return subject.wrap(Type::BOOL, |subject| ExprKind::Is(subject, ty.clone()));
         }
         self.program.has_constructions = true;
-        let site = self.program.executions.push(Execution { visible: Vec::new(), expected: ty.argument(0) });
+        let site = self.program.executions.push(Execution {
+            visible: Vec::new(),
+            sees_vars: self.shows_vars(),
+            expected: ty.argument(0),
+        });
         Expr::operation(Operation::Constructs(site), vec![subject], Type::BOOL, span)
     }
 
@@ -157,7 +172,11 @@ impl Checker {
 
     /// Whether this is the `w` or the `t` that every body has.
     fn is_predefined(&self, expr: &ast::Expr, wanted: &str) -> bool {
-        expr.variable().is_some_and(|name| &*name.text == wanted && self.is_unbound(name))
+        let is_incidental = |name: &ast::Name| {
+            self.body.incidental.is_some_and(|floor| self.binding(&name.text).is_none_or(|at| at < floor))
+        };
+        expr.variable()
+            .is_some_and(|name| &*name.text == wanted && (self.is_unbound(name) || is_incidental(name)))
     }
 
     /// Takes `X@w,t` apart, also where it is written out as `[['X w] t]`.

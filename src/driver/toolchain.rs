@@ -16,8 +16,9 @@ use crate::value::{AgentName, Names, Value};
 /// The most source text that a run may add to its program.
 const MAX_SOURCE: u32 = 2 << 30;
 
-/// What decides the code of a construction: its template, the types of its values, and where it runs.
-type Key = (String, Vec<Value>, Option<ExecutionId>, KindId);
+/// What decides the code of a construction: its template, its free variables, the types of its values, and
+/// where it runs.
+type Key = (String, Vec<String>, Vec<Value>, Option<ExecutionId>, KindId);
 
 pub struct Toolchain {
     pub checker: Rc<RefCell<Checker>>,
@@ -61,11 +62,12 @@ impl bytecode::Toolchain for Toolchain {
         let names = Names { schema: &program.schema, agents };
         let (text, embedded) = names.template(construction);
         let types: Vec<Type> = embedded.iter().map(|value| names.type_of(value)).collect();
-        let key = (text, types.iter().map(Value::of_type).collect(), site, kind);
-        let code = self.executions.entry(key).or_insert_with_key(|(text, ..)| {
+        let free = construction.free_variables().into_iter().map(String::from).collect();
+        let key = (text, free, types.iter().map(Value::of_type).collect(), site, kind);
+        let code = self.executions.entry(key).or_insert_with_key(|(text, free, ..)| {
             let mut checker = self.checker.borrow_mut();
             check_room(&checker)?;
-            let function = super::with_stack(|| checker.add_execution(text, &types, site, kind))
+            let function = super::with_stack(|| checker.add_execution(text, free, &types, site, kind))
                 .map_err(|error| error.message)?;
             super::with_stack(|| self.session.add_function(&checker.program, Rc::make_mut(program), function))
                 .map_err(|error| error.message)

@@ -154,6 +154,8 @@ pub enum Aggregate {
 pub struct Execution {
     /// The variables that a free variable of the construction can mean.
     pub visible: Vec<LocalId>,
+    /// Whether it can also mean a var of the agent.
+    pub sees_vars: bool,
     pub expected: Type,
 }
 

@@ -1,9 +1,6 @@
 //! The natives on constructions.
 
-use crate::value::{FailureKind, Fault, Form, Outcome, Value};
-
-/// The most parts of a construction that is substituted into, sent or executed.
-pub const MAX_CONSTRUCTION: usize = 1_000_000;
+use crate::value::{FailureKind, Fault, Form, MAX_CONSTRUCTION, Outcome, Value};
 
 pub fn check_construction_size(construction: &Value) -> Result<(), Fault> {
     if !construction.is_within(MAX_CONSTRUCTION) {

@@ -48,6 +48,26 @@ impl Machine<'_> {
         Ok(Value::Closure(Record::taking(ShapeId(code.0), &mut []).into()))
     }
 
+    /// The refusal of the first construction in a message or an answer that its receiver cannot take.
+    #[cold]
+    pub fn vet(&mut self, receiver: AgentId, content: &Value) -> Option<Fault> {
+        let mut pending = vec![content.clone()];
+        while let Some(part) = pending.pop() {
+            if Form::of(&part).is_none() {
+                pending.extend(
+                    part.slots()
+                        .iter()
+                        .chain(part.items().iter())
+                        .filter(|inner| !inner.is_scalar())
+                        .cloned(),
+                );
+            } else if let Some(fault) = self.fault_in(receiver, &part) {
+                return Some(fault);
+            }
+        }
+        None
+    }
+
     /// Why an agent cannot take a construction that it has been sent, if it cannot.
     fn fault_in(&mut self, agent: AgentId, construction: &Value) -> Option<Fault> {
         if let Err(fault) = check_construction_size(construction) {
@@ -132,10 +152,13 @@ impl Reader<'_, '_> {
             library::with_size_limit(budget as usize, || self.evaluate(code, arguments, store, view));
         self.machine.is_executing = false;
         self.machine.vm.fuel = fuel - (budget - self.machine.vm.fuel.max(0));
-        outcome.map_err(|fault| match fault.kind {
+        outcome.map_err(|mut fault| match fault.kind {
             FailureKind::Limit => FailureKind::Refused
                 .because(format!("a construction is refused: it goes past its budget ({})", fault.reason)),
-            _ => fault,
+            _ => {
+                fault.trace.push(self.machine.vm.span(&self.machine.program));
+                fault
+            }
         })
     }
 }
@@ -144,24 +167,11 @@ impl Runtime<'_> {
     /// Refuses a message that holds a construction which its receiver cannot take, and tells whether it did.
     #[cold]
     pub(super) fn refuses(&mut self, message: &Message) -> bool {
-        let (agent, mut pending) = (self.running.agent, vec![message.content.clone()]);
-        while let Some(part) = pending.pop() {
-            if Form::of(&part).is_none() {
-                pending.extend(
-                    part.slots()
-                        .iter()
-                        .chain(part.items().iter())
-                        .filter(|inner| !inner.is_scalar())
-                        .cloned(),
-                );
-            } else if let Some(fault) = self.machine.fault_in(agent, &part) {
-                match message.route {
-                    Route::Question(ticket) => self.answer(message.sender, ticket, Err(fault)),
-                    _ => self.not_understood(message.clone(), Some(&fault.reason)),
-                }
-                return true;
-            }
+        let Some(fault) = self.machine.vet(self.running.agent, &message.content) else { return false };
+        match message.route {
+            Route::Question(ticket) => self.answer(message.sender, ticket, Err(fault)),
+            _ => self.not_understood(message.clone(), Some(&fault.reason)),
         }
-        false
+        true
     }
 }

@@ -279,6 +279,12 @@ impl Runtime<'_> {
 
     fn reply(&mut self, asker: AgentId, ticket: Ticket, outcome: Outcome) {
         let is_awaited = self.is_valid(ticket);
+        let outcome = match outcome {
+            Ok(answer) if self.machine.program.has_constructions && is_awaited => {
+                self.machine.vet(asker, &answer).map_or(Ok(answer), Err)
+            }
+            outcome => outcome,
+        };
         self.trace(|names| {
             let answer = match &outcome {
                 Ok(value) => format!("answer {}", names.brief(value)),

@@ -53,11 +53,11 @@ impl Machine<'_> {
         for cause in
             std::iter::successors(failure.cause.as_deref(), |cause| cause.cause.as_deref()).take(SHOWN)
         {
-            diagnostic.note(format!(
-                "caused at {}: {}",
-                self.program.sources.place(self.own_places(cause)[0]),
-                cause.reason
-            ));
+            let (place, reason) = (self.own_places(cause)[0], &cause.reason);
+            diagnostic.note(match self.program.sources.file(place).library {
+                true => format!("the cause: {reason}"),
+                false => format!("caused at {}: {reason}", self.program.sources.place(place)),
+            });
         }
         diagnostic
     }
@@ -208,7 +208,10 @@ impl Runtime<'_> {
         );
         diagnostic.here("the agent is declared here");
         let handlers = &program.agents[self.machine.names[receiver].kind].handlers;
-        for (trigger, _) in handlers.iter().filter(|(_, handler)| is_for(handler, message, names)).take(SHOWN)
+        for (trigger, _) in handlers
+            .iter()
+            .filter(|(_, handler)| reason.is_none() && is_for(handler, message, names))
+            .take(SHOWN)
         {
             let is_running = self.life_of(receiver) == Life::Running;
             diagnostic.label(

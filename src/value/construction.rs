@@ -8,6 +8,9 @@ use std::collections::HashSet;
 use super::{Value, deeper};
 use crate::types::{BUILT_IN, EnumId, Head, KindId, RoleId, ShapeId, Type};
 
+/// The most parts of a construction that is substituted into, printed, sent or executed.
+pub const MAX_CONSTRUCTION: usize = 1_000_000;
+
 /// A view of a construction's outermost step.
 #[derive(Clone, Copy, Debug)]
 pub enum Form<'a> {

@@ -18,7 +18,7 @@ use compact_str::CompactString;
 use indexmap::IndexMap;
 use smallvec::SmallVec;
 
-pub use construction::{Form, Plain, Scope};
+pub use construction::{Form, MAX_CONSTRUCTION, Plain, Scope};
 pub use failure::{Failure, FailureKind, Fault, Outcome};
 pub use hash::Hasher;
 pub use list::List;

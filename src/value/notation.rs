@@ -3,8 +3,9 @@
 
 use std::fmt::{self, Write};
 
-use super::construction::{Form, Plain, Scope};
+use super::construction::{Form, MAX_CONSTRUCTION, Plain, Scope};
 use super::{Names, Value, deeper};
+use crate::types::{Shape, ShapeKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Notation {
@@ -46,6 +47,10 @@ impl Names<'_> {
         construction: &Value,
         notation: Notation,
     ) -> fmt::Result {
+        // Parts can be shared, so the text can be exponentially longer than the value.
+        if !construction.is_within(MAX_CONSTRUCTION) {
+            return write!(out, "<a construction of more than {MAX_CONSTRUCTION} parts>");
+        }
         let mut writer = Writer { names: *self, out, embedded: None, rebound: 0 };
         match notation {
             Notation::Til => writer.til(construction),
@@ -89,7 +94,7 @@ pub fn at_w_t(construction: &Value) -> Option<&Value> {
     (world.variable_name()? == "w" && time.variable_name()? == "t").then_some(intension)
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
     fn put(&mut self, text: &str) -> fmt::Result {
         self.out.write_str(text)
     }
@@ -161,11 +166,13 @@ impl Writer<'_> {
                 self.put("'")?;
                 self.til(object)
             }
-            (_, Some(Form::Trivialization(object))) if is_literal(object) => {
+            (_, Some(Form::Trivialization(object)))
+                if is_literal(object) && self.qualifier(object).is_none() =>
+            {
                 self.put("'")?;
-                self.names.write(self.out, object)
+                self.object(object)
             }
-            (_, Some(Form::Composition(parts @ [_, _, ..]))) => {
+            (_, Some(Form::Composition(parts @ [_, _, ..]))) if !parts.iter().any(is_named_argument) => {
                 self.put("[")?;
                 self.each(parts, " ", Self::til)?;
                 self.put("]")
@@ -239,8 +246,40 @@ impl Writer<'_> {
                 embedded.push(object.clone());
                 write!(self.out, "`#{}`", embedded.len() - 1)
             }
-            _ => self.names.write(self.out, object),
+            _ if Form::of(object).is_some() => {
+                let rebound = std::mem::take(&mut self.rebound);
+                self.list("'(", std::slice::from_ref(object), ")")?;
+                self.rebound = rebound;
+                Ok(())
+            }
+            _ => {
+                let Some(symbol) = self.symbol(object) else { return self.names.write(self.out, object) };
+                if let Some(owner) = self.qualifier(object) {
+                    self.name(owner)?;
+                    self.put(".")?;
+                }
+                self.name(&symbol.name)
+            }
         }
+    }
+
+    fn symbol(&self, object: &Value) -> Option<&'a Shape> {
+        self.names.schema.shapes.get(object.shape().filter(|_| matches!(object, Value::Symbol(_)))?)
+    }
+
+    /// The enum of a variant whose name alone could also mean something else.
+    fn qualifier(&self, object: &Value) -> Option<&'a str> {
+        let (schema, symbol) = (self.names.schema, self.symbol(object)?);
+        let ShapeKind::Variant(owner) = symbol.kind else { return None };
+        let namesakes = schema.shapes.values().iter().filter(|shape| shape.name == symbol.name);
+        (namesakes.count() > 1).then_some(&schema.enums[owner].name)
+    }
+
+    fn is_relation(&self, construction: &Value) -> bool {
+        let shapes = self.names.schema.shapes.values();
+        construction
+            .entity_name()
+            .is_some_and(|name| shapes.iter().any(|it| it.is_relation() && *it.name == *name))
     }
 
     fn composition(&mut self, whole: &Value, parts: &[Value]) -> fmt::Result {
@@ -272,18 +311,17 @@ impl Writer<'_> {
             (Some("ListOf"), items, _) => self.list("[", items, "]"),
             (Some("MkTuple"), items, _) => self.list("(", items, ")"),
             (_, arguments, _) => {
-                let is_relation = |name: &str| {
-                    self.names
-                        .schema
-                        .shapes
-                        .values()
-                        .iter()
-                        .any(|shape| shape.is_relation() && *shape.name == *name)
-                };
+                // `R(w)(t)` would read back as a fact of `R` that is called.
+                if let (Some(Form::Composition([relation, world])), [time]) = (Form::of(&parts[0]), arguments)
+                    && self.embedded.is_none()
+                    && self.is_relation(relation)
+                {
+                    self.plain(relation, Level::Atom)?;
+                    self.prefixed("@", world, Level::Atom)?;
+                    return self.prefixed(",", time, Level::Atom);
+                }
                 let is_understood = |intension: &&Value| {
-                    self.embedded.is_none()
-                        && self.rebound == 0
-                        && intension.entity_name().is_some_and(is_relation)
+                    self.embedded.is_none() && self.rebound == 0 && self.is_relation(intension)
                 };
                 self.plain(at_w_t(&parts[0]).filter(is_understood).unwrap_or(&parts[0]), Level::Postfix)?;
                 self.list("(", arguments, ")")
@@ -353,6 +391,10 @@ impl Writer<'_> {
         }
         self.put("\"")
     }
+}
+
+fn is_named_argument(part: &Value) -> bool {
+    matches!(Form::of(part), Some(Form::Plain { sort: Plain::Named, .. }))
 }
 
 /// Whether a `'` before the value's text trivializes all of it.
