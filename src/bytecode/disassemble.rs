@@ -76,6 +76,7 @@ impl Program {
                 format!("({})", window.range().map(|it| format!("v{it}")).collect::<Vec<_>>().join(" "))
             }
             Role::Target(target) => format!("to {}", target.0 - entry),
+            Role::Entry(entry) => self.code_name(self.sites[entry.0 as usize].function),
             Role::FrameSize(_) => return None,
             Role::Constant(index) => self.constant(&self.constants[index.0 as usize]),
             Role::Type(index) => self.schema.show(&self.types[index.0 as usize], &[]),

@@ -156,14 +156,14 @@ instructions! {
     /// to = native(arguments)
     Native { native: Native, to: Write, arguments: Window }
 
-    /// Calls code, whose registers start at scalars and at values, for one unit of fuel.
-    Call { code: CodeId, scalars: Scalar, values: Window, to: Result }
+    /// Calls the function at entry, whose registers start at scalars and at values, for one unit of fuel.
+    Call { entry: Entry, scalars: Scalar, values: Window, to: Result }
     /// The same, for the closure that is the first of values.
     CallClosure { scalars: Scalar, values: Window, to: Result }
     /// The same, for the constraints of the concept of the record in values, if it has any.
     Validate { scalars: Scalar, values: Window }
-    /// Calls code in place of this frame, which has count scalar arguments.
-    TailCall { code: CodeId, scalars: Scalar, count: u16, values: Window }
+    /// Calls in place of this frame, which has count scalar arguments.
+    TailCall { entry: Entry, scalars: Scalar, count: u16, values: Window }
     /// Gives from to the caller, and empties the frame's values.
     ReturnScalar { from: Scalar, frame: FrameSize }
     /// Gives from to the caller, and empties the frame's values.
@@ -171,6 +171,8 @@ instructions! {
     /// Passes a caught failure on.
     Raise { failure: Read }
 
+    /// Sends content to receiver. Where that is not simple, it leaves the VM for the runtime to do it.
+    Inform { receiver: Scalar, content: Window }
     /// Leaves the VM, for the runtime to set to = operation(arguments).
     Operate { operation: Operation, to: Write, arguments: Window }
     /// Leaves the VM, for the runtime to set to = the matches of query, or whether it has any.

@@ -126,11 +126,20 @@ pub struct Agent {
     /// In source order.
     pub handlers: Vec<(TriggerId, Handler<CodeId>)>,
     pub has_priorities: bool,
+    /// For the concepts whose every `inform` goes to one handler, with no guard and no limit.
+    pub plain_handlers: Vec<PlainHandler>,
     pub network: Rc<Network>,
     /// Whether it needs a store from the start.
     pub acts_on_nothing: bool,
     /// The mirrors that its code reads. It keeps no others.
     pub mirrors: HashSet<TableId>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct PlainHandler {
+    pub shape: ShapeId,
+    pub trigger: TriggerId,
+    pub entry: u32,
 }
 
 #[derive(Clone, Debug)]

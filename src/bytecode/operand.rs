@@ -40,6 +40,10 @@ pub struct Result {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target(pub u32);
 
+/// The first instruction of a function. Until its callers are linked, it is the number of the function.
+#[derive(Clone, Copy, Debug)]
+pub struct Entry(pub u32);
+
 /// How many value registers the function has.
 #[derive(Clone, Copy, Debug)]
 pub struct FrameSize(pub u16);
@@ -57,6 +61,7 @@ pub enum Role<'a> {
     MayWrite(u16),
     Window(Window),
     Target(&'a mut Target),
+    Entry(&'a mut Entry),
     FrameSize(&'a mut FrameSize),
     Constant(ConstantIndex),
     Type(TypeIndex),
@@ -89,6 +94,7 @@ roles! {
     Window => |it| Role::Window(*it);
     Result => |it| if it.is_value { Role::Write(it.register) } else { Role::Scalar(it.register) };
     Target => |it| Role::Target(it);
+    Entry => |it| Role::Entry(it);
     FrameSize => |it| Role::FrameSize(it);
     ConstantIndex => |it| Role::Constant(*it);
     TypeIndex => |it| Role::Type(*it);

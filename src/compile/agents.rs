@@ -164,6 +164,7 @@ impl<'p> Compiler<'p> {
             triggers: agent.triggers.clone(),
             has_priorities: handlers.iter().any(|(_, handler)| handler.priority != 0),
             handlers,
+            plain_handlers: Vec::new(),
             acts_on_nothing: network.acts_on_nothing(),
             network,
             mirrors,

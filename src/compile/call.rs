@@ -48,7 +48,7 @@ impl<'p> Builder<'_, 'p> {
         if matches!(dest, Dest::Return) && result == self.result_repr() && !keeps_frame {
             let (scalars, values) = self.frame(&arguments);
             return self.emit(Instruction::TailCall {
-                code,
+                entry: Entry(code.0),
                 scalars,
                 count: arguments.len() as u16 - values.count,
                 values,
@@ -56,7 +56,7 @@ impl<'p> Builder<'_, 'p> {
         }
         self.produce(result, dest, |builder, to| {
             let (scalars, values) = builder.frame(&arguments);
-            builder.emit(Instruction::Call { code, scalars, values, to: to.into() });
+            builder.emit(Instruction::Call { entry: Entry(code.0), scalars, values, to: to.into() });
         });
     }
 

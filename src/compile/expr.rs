@@ -4,7 +4,7 @@ use super::builder::{Builder, Cleanup, Dest, ExitPoint, Place, Register};
 use crate::bytecode::Instruction;
 use crate::bytecode::operand::*;
 use crate::ir::{Arithmetic, Catches, Expr, ExprKind, Node};
-use crate::library::{Effects, Native, Operation};
+use crate::library::{Effects, Native, Operation, Performative};
 use crate::types::{Head, LabelId, LocalId, Repr, Type, VarId};
 use crate::value::Value;
 
@@ -87,6 +87,7 @@ impl<'p> Builder<'_, 'p> {
             ExprKind::Cast(inner) => {
                 self.produce(repr, dest, |builder, word| builder.expr(inner, word.dest()))
             }
+            ExprKind::Record(shape, slots) if slots.is_empty() => self.load(&Value::record(*shape, []), dest),
             ExprKind::Record(shape, slots) => {
                 self.produce_value(dest, |builder, to| Instruction::Record {
                     to,
@@ -119,6 +120,14 @@ impl<'p> Builder<'_, 'p> {
                     to,
                     arguments: builder.window(arguments),
                 });
+            }
+            ExprKind::Operation(Operation::Send(Performative::Inform), arguments)
+                if self.optimises() && !sets_locals(&arguments[1]) =>
+            {
+                let receiver = self.scalar(&arguments[0]);
+                let content = self.window(&arguments[1..]);
+                self.emit(Instruction::Inform { receiver, content });
+                self.unit(dest);
             }
             ExprKind::Operation(operation, arguments) => self.operate(*operation, arguments, repr, dest),
         }

@@ -8,6 +8,7 @@ mod branch;
 mod builder;
 mod call;
 mod expr;
+mod link;
 mod liveness;
 mod loops;
 mod lower;
@@ -105,6 +106,7 @@ impl Session {
         out: &'p mut bytecode::Program,
         root: impl FnOnce(&mut Compiler<'p>) -> T,
     ) -> Compiled<T> {
+        let unlinked = out.code.len();
         let mut compiler = Compiler { source, session: self, out, uncompiled: Vec::new(), too_large: None };
         let compiled = root(&mut compiler);
         while let Some((function, reprs, code)) = compiler.uncompiled.pop() {
@@ -121,6 +123,7 @@ impl Session {
                 builder.expr(body, Dest::Return);
             });
         }
+        link::link(compiler.out, unlinked);
         compiler.too_large.map_or(Ok(compiled), |diagnostic| Err(diagnostic.into()))
     }
 }

@@ -35,6 +35,8 @@ pub struct Agent {
     pub life: Life,
     /// Whether it is in the ready queue, or having its turn.
     pub is_scheduled: bool,
+    /// Whether it is running and has nothing to do but take its mailbox in order. False when in doubt.
+    pub is_calm: bool,
     pub vars: Box<[Value]>,
     pub mailbox: VecDeque<Item>,
     pub extras: Option<Box<Extras>>,
@@ -132,6 +134,7 @@ impl Agent {
             kind,
             life: Life::Unborn,
             is_scheduled: false,
+            is_calm: false,
             vars: Box::default(),
             mailbox: VecDeque::new(),
             extras: None,
@@ -144,11 +147,30 @@ impl Agent {
     }
 
     pub fn extras(&mut self) -> &mut Extras {
+        self.is_calm = false;
         self.extras.get_or_insert_default()
     }
 
     pub fn store(&self) -> Option<&Store> {
         self.extras.as_ref()?.store.as_ref()
+    }
+
+    /// Between steps, finds out whether it is calm.
+    #[inline]
+    pub fn settle(&mut self, has_priorities: bool) {
+        let is_idle = |extras: &mut Extras| {
+            let is_idle = extras.agenda.is_idle()
+                && extras.preempted.is_none()
+                && extras.interrupts.is_empty()
+                && extras.fresh.is_empty()
+                && !extras.store.as_ref().is_some_and(Store::has_changes);
+            if is_idle {
+                extras.agenda.streak = 0;
+            }
+            is_idle
+        };
+        self.is_calm =
+            self.life == Life::Running && !has_priorities && self.extras.as_deref_mut().is_none_or(is_idle);
     }
 
     /// How many items wait for it.

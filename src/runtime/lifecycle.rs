@@ -76,6 +76,7 @@ impl Runtime<'_> {
             self.post(agent, Item::Start);
         } else {
             state.life = Life::Running;
+            state.settle(kind.has_priorities);
         }
         self.renew_offers_to(agent);
     }

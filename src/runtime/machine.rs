@@ -46,6 +46,27 @@ pub struct Reader<'a, 'h> {
     pub vars: &'a mut [Value],
 }
 
+/// The scene of code that only reads.
+struct Reading<'a> {
+    agent: AgentId,
+    vars: &'a mut [Value],
+    names: Names<'a>,
+}
+
+impl Scene for Reading<'_> {
+    fn agent(&self) -> AgentId {
+        self.agent
+    }
+
+    fn vars(&mut self) -> &mut [Value] {
+        self.vars
+    }
+
+    fn names(&self) -> Names<'_> {
+        self.names
+    }
+}
+
 fn hash_name(kind: KindId, key: &Value) -> u64 {
     let mut hasher = Hasher::default();
     hasher.add(key);
@@ -94,12 +115,9 @@ impl<'h> Machine<'h> {
         agent
     }
 
-    #[inline]
-    pub fn run(&mut self, agent: AgentId, vars: &mut [Value]) -> Exit {
-        self.vm.run(
-            &self.program,
-            &mut Scene { agent, vars, names: Names { schema: &self.program.schema, agents: &self.names } },
-        )
+    fn run(&mut self, agent: AgentId, vars: &mut [Value]) -> Exit {
+        let names = Names { schema: &self.program.schema, agents: &self.names };
+        self.vm.run(&self.program, &mut Reading { agent, vars, names })
     }
 
     /// Performs an operation that changes nothing that a program can see.

@@ -67,21 +67,26 @@ impl Runtime<'_> {
         Err(kind.because(format!("{} {state}", self.machine.names().agent(receiver))))
     }
 
-    /// Sends an item now, or at the end of the step if interest traffic or an `atomic` must come first.
+    /// Whether what the step sends must wait for its end.
     #[inline(always)]
-    pub(super) fn dispatch(&mut self, receiver: AgentId, item: Item) {
-        if let Some(extras) = &mut self.agents[self.running.agent].extras {
+    pub(super) fn holds_back(&self) -> bool {
+        self.agents[self.running.agent].extras.as_ref().is_some_and(|extras| {
             let has_news = || {
                 extras.store.as_ref().is_some_and(|store| store.has_changes())
                     && !self.subscriptions.is_empty()
             };
-            if !extras.outbox.is_empty()
+            !extras.outbox.is_empty()
                 || !extras.savepoints.is_empty()
                 || !extras.fresh.is_empty()
                 || has_news()
-            {
-                return extras.outbox.push(Deed::Send(receiver, item));
-            }
+        })
+    }
+
+    /// Sends an item now, or at the end of the step if interest traffic or an `atomic` must come first.
+    #[inline(always)]
+    pub(super) fn dispatch(&mut self, receiver: AgentId, item: Item) {
+        if self.holds_back() {
+            return self.agent().extras().outbox.push(Deed::Send(receiver, item));
         }
         self.deliver(receiver, item);
     }
@@ -185,6 +190,7 @@ impl Runtime<'_> {
         origin.content.set(content.clone());
         (origin.trigger, origin.sender) = (Some(id), Some(sender));
         origin.asker = if let Route::Question(ticket) = route { Some(ticket) } else { None };
+        self.is_plain_step = origin.asker.is_none() && !self.machine.options.trace;
         self.machine.vm.enter_handler(&self.machine.program, body, content, sender);
         self.proceed();
     }

@@ -19,6 +19,7 @@ mod learning;
 mod lifecycle;
 mod machine;
 mod messages;
+mod relay;
 mod report;
 mod step;
 mod subscriptions;
@@ -44,9 +45,9 @@ use machine::{Machine, Reader};
 
 /// What a step costs beyond its calls and loops, so that a turn of tiny steps ends too.
 const STEP_FUEL: i64 = 16;
-/// How much fuel is burnt between two looks at the clock, when something depends on it.
-const FUEL_PER_CLOCK_READING: i64 = 2048;
-const FUEL_PER_BREATH: i64 = 1 << 21;
+/// How much fuel is burnt between two looks at the clock.
+const FUEL_PER_CLOCK_READING: i64 = 8192;
+const READINGS_PER_BREATH: u32 = 64;
 
 pub struct Runtime<'h> {
     machine: Machine<'h>,
@@ -66,6 +67,10 @@ pub struct Runtime<'h> {
     /// Numbers steps, instances and sorted messages, so that older ones can be told from newer.
     serial: u64,
     exit: Option<u8>,
+    /// How much more fuel turns may burn before the scheduler looks at the clock.
+    allowance: i64,
+    /// Whether the step that `drive` runs next is the handler of an event, about to begin.
+    is_plain_step: bool,
 }
 
 /// How a run went.
@@ -106,22 +111,23 @@ impl<'h> Runtime<'h> {
             unobserved,
             serial: 0,
             exit: None,
+            allowance: 0,
+            is_plain_step: false,
         }
     }
 
     /// True if the run ended because nothing more could happen.
     fn run_until(&mut self, end: Option<Instant>) -> bool {
-        let (mut burnt, mut since_breath) = (0, 0);
+        let mut readings = 0u32;
         while self.exit.is_none() {
             if let Some(agent) = self.ready.pop_front() {
-                let fuel = self.turn(agent);
-                (burnt, since_breath) = (burnt + fuel, since_breath + fuel);
-                if since_breath > FUEL_PER_BREATH {
-                    since_breath = 0;
-                    self.exit = self.exit.or((!self.machine.host.breathe()).then_some(0));
-                }
-                if burnt < FUEL_PER_CLOCK_READING || end.is_none() && self.timers.next().is_none() {
+                self.turn(agent);
+                if self.allowance > 0 {
                     continue;
+                }
+                readings = readings.wrapping_add(1);
+                if readings.is_multiple_of(READINGS_PER_BREATH) && !self.machine.host.breathe() {
+                    self.exit.get_or_insert(0);
                 }
             } else {
                 let Some(next) = self.timers.next() else { return true };
@@ -130,7 +136,7 @@ impl<'h> Runtime<'h> {
                     break;
                 }
             }
-            burnt = 0;
+            self.allowance = FUEL_PER_CLOCK_READING;
             let now = self.machine.host.now();
             // What is due by the end still runs, unless the agents are too busy to get to it.
             if end.is_some_and(|end| now > end.saturating_add(timers::GRACE) && !self.ready.is_empty()) {
@@ -153,16 +159,19 @@ impl<'h> Runtime<'h> {
         Summary { status, work: self.machine.work }
     }
 
-    /// Runs an agent's steps until it has none or its fuel is gone, and gives the fuel that it burnt.
+    /// Runs an agent's steps until it has none or its fuel is gone.
     #[inline]
-    fn turn(&mut self, agent: AgentId) -> i64 {
+    fn turn(&mut self, agent: AgentId) {
         let fuel = self.machine.options.limits.fuel;
-        self.machine.vm.fuel = fuel;
+        (self.machine.vm.fuel, self.running.agent) = (fuel, agent);
         loop {
             self.machine.vm.fuel -= STEP_FUEL;
-            let has_stepped = self.next_step(agent);
+            let has_stepped = self.next_step(self.running.agent);
+            // The relay may have gone on to other agents' turns.
+            let agent = self.running.agent;
             let state = &mut self.agents[agent];
-            if !has_stepped || state.mailbox.is_empty() && state.extras.is_none() {
+            state.settle(self.machine.program.agents[state.kind].has_priorities);
+            if !has_stepped || state.mailbox.is_empty() && state.is_calm {
                 state.is_scheduled = false;
                 break;
             }
@@ -171,7 +180,7 @@ impl<'h> Runtime<'h> {
                 break;
             }
         }
-        fuel - self.machine.vm.fuel
+        self.allowance -= fuel - self.machine.vm.fuel;
     }
 
     /// Runs the agent's most urgent step. False if it has none.
@@ -180,7 +189,7 @@ impl<'h> Runtime<'h> {
         self.running.agent = agent;
         self.machine.step_time = None;
         let state = &mut self.agents[agent];
-        let item = if state.extras.is_some() || self.machine.program.agents[state.kind].has_priorities {
+        let item = if !state.is_calm {
             if self.urgent_step(agent) {
                 return true;
             }
@@ -257,7 +266,8 @@ impl<'h> Runtime<'h> {
     #[inline]
     fn world(&mut self) -> (&mut Store, Reader<'_, 'h>) {
         let agent = self.running.agent;
-        let Agent { kind, vars, extras, .. } = &mut self.agents[agent];
+        let Agent { kind, vars, extras, is_calm, .. } = &mut self.agents[agent];
+        *is_calm = false;
         let store = extras.get_or_insert_default().store.get_or_insert_with(|| self.machine.new_store(*kind));
         (store, Reader { machine: &mut self.machine, agent, vars })
     }

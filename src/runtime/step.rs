@@ -3,12 +3,13 @@
 use super::Runtime;
 use super::instance::Wait;
 use super::machine::Reader;
+use super::relay::Relay;
 use crate::bytecode::Instruction;
-use crate::bytecode::operand::Window;
-use crate::library::Operation;
+use crate::bytecode::operand::{Window, Write};
+use crate::library::{Operation, Performative};
 use crate::store::View;
-use crate::types::{CodeId, QueryId};
-use crate::value::{FailureKind, Fault, Outcome, Text, Value};
+use crate::types::{AgentId, CodeId, QueryId};
+use crate::value::{FailureKind, Fault, Names, Outcome, Text, Value};
 use crate::vm::Exit;
 
 /// What an operation leads to, unless it fails.
@@ -53,15 +54,40 @@ impl Runtime<'_> {
     }
 
     pub(super) fn drive(&mut self) -> Pause {
+        let is_plain = std::mem::take(&mut self.is_plain_step);
         loop {
-            let agent = self.running.agent;
-            let (to, next) = match self.machine.run(agent, &mut self.agents[agent].vars) {
+            let (may_send, machine) = (!self.holds_back() && !self.machine.options.trace, &mut self.machine);
+            let exit = machine.vm.run(
+                &machine.program,
+                &mut Relay {
+                    program: &machine.program,
+                    names: Names { schema: &machine.program.schema, agents: &machine.names },
+                    limits: &machine.options.limits,
+                    may_go_on: is_plain
+                        && self.agents[self.running.agent].is_calm
+                        && machine.step_time.is_none()
+                        && machine.reported.is_empty(),
+                    agents: &mut self.agents,
+                    ready: &mut self.ready,
+                    running: &mut self.running,
+                    may_send,
+                    allowance: &mut self.allowance,
+                },
+            );
+            let (to, next) = match exit {
                 Exit::Returned(value) => return Pause::Ended(Ok(value)),
                 Exit::Failed(fault) => return Pause::Ended(Err(fault)),
                 Exit::OutOfFuel => return Pause::OutOfFuel,
                 Exit::Request => match *self.machine.vm.request(&self.machine.program) {
                     Instruction::Operate { operation, to, arguments } => {
                         (to, self.operate(operation, arguments))
+                    }
+                    Instruction::Inform { receiver, content } => {
+                        let (receiver, message) = (
+                            AgentId(self.machine.vm.scalar(receiver) as u32),
+                            self.machine.vm.window(content)[0].take(),
+                        );
+                        (Write(content.first), self.send(Performative::Inform, receiver, message))
                     }
                     Instruction::Query { all, query, to, inputs } => {
                         (to, self.query(query, all, inputs).map(Next::Continue))

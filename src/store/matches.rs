@@ -45,9 +45,7 @@ impl Matches {
 
     /// Takes the first columns of a match out, as a tuple.
     pub fn take(&mut self, index: usize, columns: usize) -> Value {
-        Value::Record(
-            Record::taking(ShapeId::TUPLE, &mut self.values[index * self.width..][..columns]).into(),
-        )
+        Value::Record(Record::taking(ShapeId::TUPLE, &mut self.values[index * self.width..][..columns]))
     }
 
     pub fn iter(&self) -> std::slice::ChunksExact<'_, Value> {

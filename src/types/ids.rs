@@ -101,6 +101,10 @@ impl<I: Id, T> IdVec<I, T> {
         self.0.get(id.index())
     }
 
+    pub fn get_mut(&mut self, id: I) -> Option<&mut T> {
+        self.0.get_mut(id.index())
+    }
+
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = I> + use<I, T> {
         (0..self.0.len()).map(I::at)
     }

@@ -89,17 +89,18 @@ pub(crate) fn deeper<T>(level: impl FnOnce() -> T) -> T {
 }
 
 impl Record {
-    /// Takes the slots out of registers.
-    #[inline(always)]
-    pub fn taking(shape: ShapeId, slots: &mut [Value]) -> Record {
-        let slots = match slots.len() {
-            length @ 0..=3 => Slots::from_buf_and_len(
-                std::array::from_fn(|index| slots.get_mut(index).map_or(Value::None, Value::take)),
-                length,
-            ),
-            _ => Slots::from_vec(slots.iter_mut().map(Value::take).collect()),
-        };
-        Record { shape, slots }
+    /// Takes the slots out of registers. They are written straight to the heap: a record built on the
+    /// stack and then moved costs twice as much (`examples/bench/ring.agent`).
+    #[inline(never)]
+    pub fn taking(shape: ShapeId, slots: &mut [Value]) -> Rc<Record> {
+        let mut record = Rc::new(Record { shape, slots: Slots::new() });
+        if let Some(Record { slots: own, .. }) = Rc::get_mut(&mut record) {
+            if slots.len() > own.inline_size() {
+                own.reserve_exact(slots.len());
+            }
+            slots.iter_mut().for_each(|slot| own.push(slot.take()));
+        }
+        record
     }
 }
 

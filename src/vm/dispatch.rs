@@ -8,11 +8,12 @@ use crate::bytecode::operand::Window;
 use crate::bytecode::{Instruction, Program};
 use crate::ir::Arithmetic;
 use crate::library::{MAX_ITEMS, Native, check_text_size, finite};
-use crate::types::{CodeId, Repr, ShapeId};
+use crate::types::{AgentId, CodeId, Repr, ShapeId};
 use crate::value::{FailureKind, Fault, List, Names, Outcome, Record, Text, Value, Word};
 
 impl Vm {
-    pub fn run(&mut self, program: &Program, scene: &mut Scene) -> Exit {
+    #[inline(always)]
+    pub fn run(&mut self, program: &Program, scene: &mut impl Scene) -> Exit {
         loop {
             match self.dispatch(program, scene) {
                 Exit::Failed(fault) => {
@@ -26,20 +27,22 @@ impl Vm {
     }
 
     /// Runs until something stops it. A failure comes back unraised.
-    fn dispatch(&mut self, program: &Program, scene: &mut Scene) -> Exit {
+    #[inline(never)]
+    fn dispatch(&mut self, program: &Program, scene: &mut impl Scene) -> Exit {
         let code = &program.code[..];
         let mut next = self.at.next as usize;
+        let (mut scalar_base, mut value_base) = (self.at.scalars, self.at.values);
         let mut fuel = self.fuel;
         let exit = 'frame: loop {
-            let (scalar_base, value_base) = (self.at.scalars as usize, self.at.values as usize);
+            let window = self.scalars.get_mut(scalar_base as usize..scalar_base as usize + SCALAR_WINDOW);
             let (Some(s), true) = (
-                self.scalars.get_mut(scalar_base..).and_then(|rest| rest.first_chunk_mut::<SCALAR_WINDOW>()),
-                value_base + program.largest_frame < self.values.len(),
+                window.and_then(|window| window.first_chunk_mut::<SCALAR_WINDOW>()),
+                value_base as usize + program.largest_frame < self.values.len(),
             ) else {
-                self.grow(scalar_base, value_base + program.largest_frame);
+                self.grow(scalar_base as usize, value_base as usize + program.largest_frame);
                 continue;
             };
-            let v = &mut self.values[value_base..];
+            let v = &mut self.values[value_base as usize..];
 
             macro_rules! s {
                 ($register:expr) => {
@@ -95,15 +98,15 @@ impl Vm {
                 };
             }
             macro_rules! call {
-                ($code:expr, $scalars:expr, $values:expr, $to:expr) => {{
-                    if self.frames.len() >= self.max_depth {
-                        break 'frame Exit::Failed(too_deep(self.max_depth));
+                ($entry:expr, $scalars:expr, $values:expr, $to:expr) => {{
+                    if self.frames.len() == self.frames.capacity() {
+                        attempt!(deepen(&mut self.frames, self.max_depth));
                     }
-                    self.frames
-                        .push(Frame { caller: Position { next: next as u32, ..self.at }, to: $to.into() });
-                    self.at.scalars += u32::from($scalars.0);
-                    self.at.values += u32::from($values.first);
-                    spend!(program.functions[$code].entry);
+                    let caller = Position { next: next as u32, scalars: scalar_base, values: value_base };
+                    self.frames.push(Frame { caller, to: $to.into() });
+                    scalar_base += u32::from($scalars.0);
+                    value_base += u32::from($values.first);
+                    spend!($entry);
                     continue 'frame;
                 }};
             }
@@ -112,9 +115,9 @@ impl Vm {
                     if $frame.0 > 0 {
                         clear(&mut v[..$frame.0 as usize]);
                     }
-                    let Some(frame) = self.frames.pop() else { unreachable!("`enter` pushes a frame") };
-                    (self.at, next) = (frame.caller, frame.caller.next as usize);
-                    frame.to as usize
+                    let Some(Frame { caller, to }) = self.frames.pop() else { unreachable!() };
+                    (next, scalar_base, value_base) = (caller.next as usize, caller.scalars, caller.values);
+                    to as usize
                 }};
             }
 
@@ -123,7 +126,15 @@ impl Vm {
                 next += 1;
                 match *instruction {
                     Instruction::Halt { result: Repr::Boxed } => break 'frame Exit::Returned(v[0].take()),
-                    Instruction::Halt { result } => break 'frame Exit::Returned(Value::boxed(result, s[0])),
+                    Instruction::Halt { result } => {
+                        if let Some((entry, sender)) = scene.next_handler(&mut fuel, &mut v[0]) {
+                            s[0] = sender.0.into();
+                            self.frames.push(Frame { caller: Position::default(), to: 0 });
+                            next = entry as usize;
+                            continue;
+                        }
+                        break 'frame Exit::Returned(Value::boxed(result, s[0]));
+                    }
 
                     Instruction::Load { to, word } => s!(to) = word,
                     Instruction::Copy { to, from } => s!(to) = s!(from),
@@ -146,7 +157,7 @@ impl Vm {
                         s!(to) = attempt!(real(arithmetic, s!(left), s!(right)))
                     }
                     Instruction::ToReal { to, from } => s!(to) = (s!(from) as i64 as f64).to_bits(),
-                    Instruction::SelfAgent { to } => s!(to) = scene.agent.0.into(),
+                    Instruction::SelfAgent { to } => s!(to) = scene.agent().0.into(),
 
                     Instruction::Jump { target } => next = target.0 as usize,
                     Instruction::Loop { target } => spend!(target.0),
@@ -187,7 +198,7 @@ impl Vm {
                     }
                     Instruction::IfType { wanted, value, ty, target } => {
                         jump_if!(
-                            scene.names.conforms(&v!(value), &program.types[ty.0 as usize]) == wanted,
+                            scene.names().conforms(&v!(value), &program.types[ty.0 as usize]) == wanted,
                             target
                         );
                     }
@@ -241,25 +252,25 @@ impl Vm {
                         set_const(&mut self.consts, slot as usize, &v!(from))
                     }
 
-                    Instruction::GetVar { to, var } => v!(to).set(scene.vars[var as usize].clone()),
-                    Instruction::GetScalarVar { to, var } => s!(to) = scene.vars[var as usize].word(),
+                    Instruction::GetVar { to, var } => v!(to).set(scene.vars()[var as usize].clone()),
+                    Instruction::GetScalarVar { to, var } => s!(to) = scene.vars()[var as usize].word(),
                     Instruction::SetVar { var, from } => {
-                        scene.vars[var as usize].set(v[from.first as usize].take())
+                        scene.vars()[var as usize].set(v[from.first as usize].take())
                     }
                     Instruction::SetScalarVar { repr, var, from } => {
-                        scene.vars[var as usize].set(Value::boxed(repr, s!(from)))
+                        scene.vars()[var as usize].set(Value::boxed(repr, s!(from)))
                     }
                     Instruction::EditVar { native, position, var, arguments } => {
                         attempt!(edit_var(
                             native,
-                            &mut scene.vars[var as usize],
+                            &mut scene.vars()[var as usize],
                             position as usize,
                             &mut v[arguments.range()]
                         ));
                     }
 
                     Instruction::Record { to, shape, slots } => {
-                        let record = record(shape, &mut v[slots.range()]);
+                        let record = Record::taking(shape, &mut v[slots.range()]);
                         v!(to).set(Value::Record(record));
                     }
                     Instruction::GetSlot { to, record, slot } => {
@@ -297,13 +308,13 @@ impl Vm {
                         }
                     }
                     Instruction::Interpolate { to, parts } => {
-                        let text = attempt!(interpolate(scene.names, &mut v[parts.range()]));
+                        let text = attempt!(interpolate(scene.names(), &mut v[parts.range()]));
                         let cost = text.as_text().len() / 64;
                         v!(to).set(text);
                         pay!(cost);
                     }
                     Instruction::Closure { to, code, captures } => {
-                        let closure = record(ShapeId(code.0), &mut v[captures.range()]);
+                        let closure = Record::taking(ShapeId(code.0), &mut v[captures.range()]);
                         v!(to).set(Value::Closure(closure));
                     }
                     Instruction::Native { native, to, arguments } => {
@@ -312,47 +323,53 @@ impl Vm {
                         pay!(cost);
                     }
 
-                    Instruction::Call { code, scalars, values, to } => {
-                        call!(code, scalars, values, to.register)
+                    Instruction::Call { entry, scalars, values, to } => {
+                        call!(entry.0, scalars, values, to.register)
                     }
                     Instruction::CallClosure { scalars, values, to } => {
                         let code = attempt!(code_of(&v[values.first as usize]));
-                        call!(code, scalars, values, to.register);
+                        call!(program.functions[code].entry, scalars, values, to.register);
                     }
                     Instruction::Validate { scalars, values } => {
                         match v[values.first as usize]
                             .shape()
                             .and_then(|shape| program.constraints.get(&shape))
                         {
-                            Some(&code) => call!(code, scalars, values, scalars.0),
+                            Some(&code) => call!(program.functions[code].entry, scalars, values, scalars.0),
                             None => clear(&mut v[values.range()]),
                         }
                     }
-                    Instruction::TailCall { code, scalars, count, values } => {
+                    Instruction::TailCall { entry, scalars, count, values } => {
                         (0..count)
                             .for_each(|index| s[index as usize] = s[scalars.0.wrapping_add(index) as usize]);
                         shift_down(v, values, program.functions[program.sites[next - 1].function].values);
-                        spend!(program.functions[code].entry);
+                        spend!(entry.0);
                     }
                     Instruction::ReturnScalar { from, frame } => {
                         let word = s!(from);
                         let to = leave!(frame);
-                        self.scalars[self.at.scalars as usize + to] = word;
+                        self.scalars[scalar_base as usize + to] = word;
                         continue 'frame;
                     }
                     Instruction::ReturnValue { from, frame } => {
                         let value = v!(from).take();
                         let to = leave!(frame);
-                        self.values[self.at.values as usize + to].set(value);
+                        self.values[value_base as usize + to].set(value);
                         continue 'frame;
                     }
                     Instruction::Raise { failure } => break 'frame Exit::Failed(reraise(&mut v!(failure))),
 
+                    Instruction::Inform { receiver, content } => {
+                        if !scene.inform(AgentId(s!(receiver) as u32), &mut v[content.first as usize]) {
+                            break 'frame Exit::Request;
+                        }
+                    }
                     Instruction::Operate { .. } | Instruction::Query { .. } => break 'frame Exit::Request,
                 }
             }
         };
-        (self.at.next, self.fuel) = (next as u32, fuel);
+        (self.at, self.fuel) =
+            (Position { next: next as u32, scalars: scalar_base, values: value_base }, fuel);
         exit
     }
 }
@@ -394,11 +411,6 @@ fn push(list: &mut Value, item: Value) -> Result<(), Fault> {
         return Ok(());
     }
     edit_var(Native::Append, list, 0, &mut [Value::None, item])
-}
-
-#[inline(never)]
-fn record(shape: ShapeId, slots: &mut [Value]) -> Rc<Record> {
-    Rc::new(Record::taking(shape, slots))
 }
 
 #[inline(never)]
@@ -500,7 +512,12 @@ fn reraise(failure: &mut Value) -> Fault {
     }
 }
 
+/// Makes room for more frames. The stack is never given room past its limit, so one test serves for both.
 #[cold]
-fn too_deep(limit: usize) -> Fault {
-    FailureKind::Limit.because(format!("calls are nested more than {limit} deep"))
+fn deepen(frames: &mut Vec<Frame>, limit: usize) -> Result<(), Fault> {
+    if frames.len() >= limit {
+        return Err(FailureKind::Limit.because(format!("calls are nested more than {limit} deep")));
+    }
+    frames.reserve_exact(frames.len().max(64).min(limit - frames.len()));
+    Ok(())
 }

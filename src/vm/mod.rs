@@ -8,7 +8,7 @@ mod unwind;
 
 use smallvec::SmallVec;
 
-use crate::bytecode::operand::{Window, Write};
+use crate::bytecode::operand::{Scalar, Window, Write};
 use crate::bytecode::{Instruction, Program};
 use crate::source::Span;
 use crate::types::{AgentId, CodeId, Repr};
@@ -45,10 +45,21 @@ pub struct Vm {
 }
 
 /// What running code can see of its agent.
-pub struct Scene<'a> {
-    pub agent: AgentId,
-    pub vars: &'a mut [Value],
-    pub names: Names<'a>,
+pub trait Scene {
+    fn agent(&self) -> AgentId;
+    fn vars(&mut self) -> &mut [Value];
+    fn names(&self) -> Names<'_>;
+
+    /// Takes the content and sends it, if that is simple. Otherwise the VM stops to ask.
+    fn inform(&mut self, _receiver: AgentId, _content: &mut Value) -> bool {
+        false
+    }
+
+    /// When the outermost call has ended: the entry of a handler to run next and the sender of its
+    /// message, whose content is put in place.
+    fn next_handler(&mut self, _fuel: &mut i64, _content: &mut Value) -> Option<(u32, AgentId)> {
+        None
+    }
 }
 
 pub enum Exit {
@@ -99,7 +110,7 @@ impl Vm {
     }
 
     /// Sets up a call on top of whatever is running, and gives the position to `restore` when it ends.
-    #[inline]
+    #[inline(always)]
     pub fn enter(
         &mut self,
         program: &Program,
@@ -121,14 +132,23 @@ impl Vm {
             }
         }
         let halt = Position { next: function.result as u32, scalars: scalars as u32, values: values as u32 };
+        if self.frames.len() == self.frames.capacity() {
+            self.frames.reserve_exact(1);
+        }
         self.frames.push(Frame { caller: halt, to: 0 });
         std::mem::replace(&mut self.at, Position { next: function.entry, ..halt })
     }
 
-    /// `enter` for a handler, whose parameters are a message's content and its sender.
+    /// `enter` for a handler, on an empty stack. Its parameters are a message's content and its sender.
     #[inline(always)]
     pub fn enter_handler(&mut self, program: &Program, code: CodeId, content: Value, sender: AgentId) {
-        self.enter(program, code, [content, Value::agent(sender)].into_iter());
+        self.enter(program, code, std::iter::empty());
+        if program.functions[code].parameters[0] == Repr::Boxed {
+            self.values[0].set(content);
+            self.scalars[0] = sender.0.into();
+        } else {
+            (self.scalars[0], self.scalars[1]) = (content.word(), sender.0.into());
+        }
     }
 
     #[inline]
@@ -161,6 +181,10 @@ impl Vm {
 
     pub fn span(&self, program: &Program) -> Span {
         program.sites[self.at.next as usize - 1].span
+    }
+
+    pub fn scalar(&self, register: Scalar) -> Word {
+        self.scalars[self.at.scalars as usize + register.0 as usize]
     }
 
     #[inline(always)]
