@@ -141,6 +141,8 @@ instructions! {
     SetSlot { record: Read, slot: u32, from: Window }
     /// to = [items]
     List { to: Write, items: Window }
+    /// Makes room in list for one item for each stride of items.
+    Reserve { list: Read, items: Read, stride: u16 }
     /// Appends from to list, in place if it has one owner.
     Push { list: Read, from: Window }
     /// The same, from a scalar.

@@ -6,8 +6,8 @@ use super::lower::{Input, Lowering};
 use crate::bytecode::Instruction;
 use crate::bytecode::operand::*;
 use crate::ir::{Catches, Collection, Condition, Expr, ExprKind, Goal, Node};
-use crate::library::{Effects, Operation};
-use crate::types::LocalId;
+use crate::library::{Effects, Native, Operation};
+use crate::types::{LocalId, Repr};
 
 type Then<'t, 'c, 'p> = &'t mut dyn FnMut(&mut Builder<'c, 'p>);
 
@@ -28,9 +28,21 @@ impl<'c, 'p> Builder<'c, 'p> {
         );
         let mut registers: Vec<Register> = outputs.iter().map(|&local| self.variable(local)).collect();
         if registers.is_empty() {
-            registers.push(Register::Value(self.new_value()));
+            registers.push(self.new_register(Repr::Unit));
         }
+        self.reserve(matches, registers.len(), body);
         self.walk(matches, &registers, &mut |builder, _| builder.expr(body, Dest::Discard));
+    }
+
+    /// If each round only appends to a list, makes room for them all.
+    fn reserve(&mut self, items: u16, stride: usize, body: &Expr) {
+        if let ExprKind::SetLocal(local, longer) = &body.kind
+            && let ExprKind::Native(Native::Append, arguments) = &longer.kind
+            && matches!(arguments[0].kind, ExprKind::Local(same) if same == *local)
+            && let Some(Register::Value(list)) = self.register_of(*local)
+        {
+            self.emit(Instruction::Reserve { list: Read(list), items: Read(items), stride: stride as u16 });
+        }
     }
 
     /// Whether a round of the body can change what later rounds' goals read. Then all the matches must

@@ -78,7 +78,17 @@ impl<'c, 'p> Lowering<'c, 'p> {
             Some(outputs) => lowering.projection(lowering.terms(outputs)),
             None => Projection::default(),
         };
-        let query = Query::new(&source.schema, lowering.finish(), projection, reads, first_only);
+        let is_whole = |local: &LocalId| {
+            !matches!(
+                source.schema.repr(&source.locals[*local].ty, &lowering.context.reprs),
+                Repr::Boxed | Repr::Real
+            )
+        };
+        let is_column =
+            |(_, variable): &(&LocalId, &Variable)| projection.columns.contains(&Term::Variable(**variable));
+        let is_whole_numbers = lowering.variables.iter().filter(is_column).all(|(local, _)| is_whole(local));
+        let mut query = Query::new(&source.schema, lowering.finish(), projection, reads, first_only);
+        query.is_whole_numbers = is_whole_numbers;
         (lowering.compiler.out.queries.push(query), lowering.inputs)
     }
 

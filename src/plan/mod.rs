@@ -91,6 +91,8 @@ pub struct Query {
     pub variables: usize,
     pub inputs: Vec<Variable>,
     pub projection: Projection,
+    /// Whether every column is a scalar that compares as a whole number, so that it needs no tag.
+    pub is_whole_numbers: bool,
     /// The tables that must be up to date, or `None` if that cannot be told and all must be.
     pub reads: Option<Vec<TableId>>,
 }
@@ -112,6 +114,13 @@ impl Query {
             .and_then(|&column| projection.columns[column].variable());
         let steps =
             first.and_then(|age| planner.clone().oldest_first(age)).unwrap_or_else(|| planner.plan(&[]));
-        Query { steps, variables: formula.variables, inputs: formula.inputs, projection, reads }
+        Query {
+            steps,
+            variables: formula.variables,
+            inputs: formula.inputs,
+            projection,
+            reads,
+            is_whole_numbers: false,
+        }
     }
 }

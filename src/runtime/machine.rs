@@ -8,6 +8,7 @@ use std::rc::Rc;
 use foldhash::HashSet;
 use hashbrown::HashTable;
 
+use super::agent::Extras;
 use super::host::{Host, Instant, Options};
 use crate::bytecode::{Instruction, Program};
 use crate::library::Operation;
@@ -257,7 +258,7 @@ impl Reader<'_, '_> {
         let (query, empty) = (&program.queries[query], std::cell::OnceCell::new());
         let store = store.unwrap_or_else(|| empty.get_or_init(|| self.machine.new_store(KindId::MAIN)));
         let answer = if all {
-            store.answer(query, inputs, view, self).map(Value::list)
+            store.answer(query, inputs, view, self).map(|matches| Value::List(matches.into()))
         } else {
             Some(Value::bool(store.holds(query, inputs, view, self)))
         };
@@ -273,6 +274,11 @@ impl Machine<'_> {
         let limits = &self.options.limits;
         let fuel = if self.is_executing { limits.construction_fuel } else { limits.evaluation_fuel };
         FailureKind::Limit.because(format!("this did not end within {fuel} calls and loop rounds"))
+    }
+
+    #[cold]
+    pub fn open_store(&self, kind: KindId, extras: &mut Option<Box<Extras>>) {
+        extras.get_or_insert_default().store = Some(self.new_store(kind));
     }
 
     pub fn new_store(&self, kind: KindId) -> Store {

@@ -263,12 +263,17 @@ impl<'h> Runtime<'h> {
     }
 
     /// The running agent's store, and the means to evaluate in it.
-    #[inline]
+    #[inline(always)]
     fn world(&mut self) -> (&mut Store, Reader<'_, 'h>) {
         let agent = self.running.agent;
         let Agent { kind, vars, extras, is_calm, .. } = &mut self.agents[agent];
         *is_calm = false;
-        let store = extras.get_or_insert_default().store.get_or_insert_with(|| self.machine.new_store(*kind));
+        if extras.as_ref().is_none_or(|extras| extras.store.is_none()) {
+            self.machine.open_store(*kind, extras);
+        }
+        let Some(store) = extras.as_deref_mut().and_then(|extras| extras.store.as_mut()) else {
+            unreachable!("the store has just been opened")
+        };
         (store, Reader { machine: &mut self.machine, agent, vars })
     }
 }

@@ -84,7 +84,7 @@ impl Store {
             if let Some(row) = table.find(&cells, View::Now) {
                 table.set_present(row, false);
             }
-            let same = table.versions(hash, &cells).find(|&row| table.cells(row) == &cells[..]);
+            let same = table.version(hash, &cells, |row| table.cells(row) == &cells[..]);
             match same {
                 _ if !has_members => {}
                 Some(row) => table.set_present(row, true),

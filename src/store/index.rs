@@ -1,11 +1,9 @@
-//! A hash index over some columns of a table.
-//!
-//! Rows whose columns hash alike form a ring, linked through one array, so adding and removing a
-//! row take constant time and no group has an allocation of its own. A ring can hold rows that
-//! merely collide: readers compare the columns.
+//! Hash indexes over some columns of a table. They keep hashes, not values, so that growing never
+//! visits the rows. What they find can be rows that merely collide: readers compare the columns.
 
 use std::cell::OnceCell;
 use std::hash::Hasher as _;
+use std::ops::ControlFlow;
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
@@ -15,16 +13,42 @@ use crate::value::Hasher;
 
 pub type Hash = u32;
 
+/// The index on the key, under which there are few rows: the versions of one fact.
+#[derive(Default)]
+pub struct KeyIndex(HashTable<(Hash, Row)>);
+
+/// Rows whose columns hash alike form a ring, linked through one array, so adding and removing a
+/// row take constant time and no group has an allocation of its own.
 #[derive(Default)]
 pub struct Index {
     /// One bit for each column.
     pub columns: u64,
-    /// Each hash, with the first row of its ring. Keeping the hash spares growth a visit to the rows.
+    /// Each hash, with the first row of its ring.
     rings: HashTable<(Hash, Row)>,
     /// The next and the previous row of each row's ring.
     links: Vec<[Row; 2]>,
     /// Indexes form a chain, which a reader can extend when its plan first needs one.
     pub next: OnceCell<Box<Index>>,
+}
+
+impl KeyIndex {
+    #[inline]
+    pub fn insert(&mut self, hash: Hash, row: Row) {
+        self.0.insert_unique(spread(hash), (hash, row), |entry| spread(entry.0));
+    }
+
+    #[inline]
+    pub fn remove(&mut self, hash: Hash, row: Row) {
+        if let Ok(entry) = self.0.find_entry(spread(hash), |entry| entry.1 == row) {
+            entry.remove();
+        }
+    }
+
+    /// A row with this hash that passes the test.
+    #[inline(always)]
+    pub fn find(&self, hash: Hash, mut test: impl FnMut(Row) -> bool) -> Option<Row> {
+        self.0.find(spread(hash), |entry| entry.0 == hash && test(entry.1)).map(|entry| entry.1)
+    }
 }
 
 #[inline(always)]
@@ -77,18 +101,19 @@ impl Index {
         self.links[next as usize][1] = previous;
     }
 
-    /// The rows with this hash, in the order they were added.
+    /// Visits the rows with this hash, in the order they were added.
     #[inline(always)]
-    pub fn ring(&self, hash: Hash) -> impl Iterator<Item = Row> {
-        let first = self.rings.find(spread(hash), |ring| ring.0 == hash).map(|ring| ring.1);
-        let mut previous = None;
-        std::iter::from_fn(move || {
-            previous = match previous {
-                None => first,
-                Some(row) => Some(self.links[row as usize][0]).filter(|&next| Some(next) != first),
-            };
-            previous
-        })
-        .fuse()
+    pub fn ring(&self, hash: Hash, mut visit: impl FnMut(Row) -> ControlFlow<()>) -> ControlFlow<()> {
+        let Some(&(_, first)) = self.rings.find(spread(hash), |ring| ring.0 == hash) else {
+            return ControlFlow::Continue(());
+        };
+        let mut row = first;
+        loop {
+            visit(row)?;
+            row = self.links[row as usize][0];
+            if row == first {
+                return ControlFlow::Continue(());
+            }
+        }
     }
 }

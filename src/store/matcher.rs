@@ -6,19 +6,24 @@ use smallvec::SmallVec;
 
 use super::index::{Hash, finish};
 use super::table::{Table, column};
+use super::words::sort_words;
 use super::{Cursor, Evaluator, Matches, Row, Store, View};
+use crate::library::MAX_ITEMS;
 use crate::plan::{Access, Binding, Query, Step, Term, Variable};
 use crate::types::{CodeId, TableId};
-use crate::value::{Hasher, Value};
+use crate::value::{Hasher, List, Value};
 
 /// `Break` stops the search.
 pub type Flow = ControlFlow<()>;
 pub type Then<'t, 'a> = &'t mut dyn FnMut(&mut Matcher<'a>) -> Flow;
 
+/// A condition with at most this many variables needs no allocation to run.
+const INLINE: usize = 12;
+
 pub struct Matcher<'a> {
     pub store: &'a Store,
     pub view: View,
-    pub bindings: SmallVec<[Value; 12]>,
+    pub bindings: SmallVec<[Value; INLINE]>,
     evaluator: &'a mut dyn Evaluator,
     /// How many bugs have cut a search short. A `not` over one is no match.
     bugs: u32,
@@ -32,6 +37,7 @@ pub struct Matcher<'a> {
 impl Drop for Matcher<'_> {
     fn drop(&mut self) {
         self.evaluator.count_work(self.work);
+        self.bindings.drain(..).for_each(Value::discard);
     }
 }
 
@@ -42,7 +48,10 @@ impl<'a> Matcher<'a> {
         variables: usize,
         evaluator: &'a mut dyn Evaluator,
     ) -> Matcher<'a> {
-        let bindings = std::iter::repeat_with(Value::default).take(variables).collect();
+        let bindings = match variables {
+            ..=INLINE => SmallVec::from_buf_and_len([const { Value::None }; INLINE], variables),
+            _ => SmallVec::from_vec(vec![Value::None; variables]),
+        };
         Matcher { store, view, bindings, evaluator, bugs: 0, is_quiet: false, has_answer: false, work: 0 }
     }
 
@@ -108,16 +117,13 @@ impl<'a> Matcher<'a> {
     /// Settles up now and then, so that a search on a budget can be cut short.
     #[inline(always)]
     fn pay(&mut self) -> Flow {
-        if self.work < 1 << 16
-            || self.evaluator.count_work(self.work) && {
-                self.work = 0;
-                true
+        if self.work >= 1 << 16 {
+            if !self.evaluator.count_work(self.work) {
+                return Break(());
             }
-        {
-            Continue(())
-        } else {
-            Break(())
+            self.work = 0;
         }
+        Continue(())
     }
 
     pub fn finds(&mut self, steps: &[Step]) -> bool {
@@ -141,15 +147,16 @@ impl<'a> Matcher<'a> {
         {
             return self.scan_oldest(access, table, hash, rest, then);
         }
-        let visit = |row| match table.is_in(row, self.view) && self.admit(access, table, row) {
-            true if rest.is_empty() => then(self),
-            true => self.run(rest, then),
-            false => Continue(()),
-        };
-        match table.dense_rows().filter(|_| access.index == 0) {
-            Some(mut rows) => rows.try_for_each(visit),
-            None => table.index_on(access.index).ring(hash).try_for_each(visit),
-        }
+        table.each(
+            access.index,
+            hash,
+            #[inline(always)]
+            |row| match table.is_in(row, self.view) && self.admit(access, table, row) {
+                true if rest.is_empty() => then(self),
+                true => self.run(rest, then),
+                false => Continue(()),
+            },
+        )
     }
 
     #[inline(always)]
@@ -199,10 +206,13 @@ impl<'a> Matcher<'a> {
     pub fn admit(&mut self, access: &Access, table: &Table, row: Row) -> bool {
         self.work += 1;
         let cells = table.cells(row);
-        let is_of =
-            |concept| cells[0].shape().is_some_and(|shape| self.store.schema.descends(shape, concept));
-        if !access.known.iter().all(|(index, term)| column(cells, *index as usize) == self.value(term))
-            || !access.concept.is_none_or(is_of)
+        for (index, term) in &access.known {
+            if column(cells, *index as usize) != self.value(term) {
+                return false;
+            }
+        }
+        if let Some(concept) = access.concept
+            && !cells[0].shape().is_some_and(|shape| self.store.schema.descends(shape, concept))
         {
             return false;
         }
@@ -212,10 +222,11 @@ impl<'a> Matcher<'a> {
         if let Some(variable) = access.age {
             self.bind(variable, Value::Int(table.shown_age(row)));
         }
-        access
-            .repeats
-            .iter()
-            .all(|&(index, variable)| *column(cells, index as usize) == self.bindings[variable as usize])
+        access.repeats.is_empty()
+            || access
+                .repeats
+                .iter()
+                .all(|&(index, variable)| *column(cells, index as usize) == self.bindings[variable as usize])
     }
 
     fn compute(&mut self, code: CodeId, arguments: &[Variable], result: Binding, witness: &[Step]) -> bool {
@@ -284,23 +295,44 @@ impl Store {
         self.matcher_for(query, inputs, view, evaluator).finds(&query.steps)
     }
 
-    /// The outputs of every match, one match after the other, in order.
+    /// The outputs of every match, one match after the other, in order. `None` if there are too many.
     pub fn answer(
         &self,
         query: &Query,
         inputs: &mut [Value],
         view: View,
         evaluator: &mut dyn Evaluator,
-    ) -> Option<Vec<Value>> {
-        let mut matches = Matches::of(&query.projection);
-        let flow = self.matcher_for(query, inputs, view, evaluator).run(&query.steps, &mut |matcher| {
+    ) -> Option<List> {
+        let Query { projection, steps, .. } = query;
+        let mut matcher = self.matcher_for(query, inputs, view, evaluator);
+        if query.is_whole_numbers {
+            let mut words = Vec::with_capacity(self.expected_matches(steps) * projection.columns.len());
+            let flow = matcher.run(steps, &mut |matcher| {
+                matcher.has_answer = true;
+                words.extend(projection.columns.iter().map(|term| matcher.value(term).word()));
+                if words.len() > MAX_ITEMS { Break(()) } else { Continue(()) }
+            });
+            return flow.is_continue().then(|| List::Words(sort_words(words, projection)));
+        }
+        let mut matches = Matches::of(projection);
+        let flow = matcher.run(steps, &mut |matcher| {
             matcher.has_answer = true;
-            matches.add(matcher, &query.projection)
+            matches.add(matcher, projection)
         });
         flow.is_continue().then(|| {
-            matches.sort(&query.projection.order);
-            matches.into_columns(query.projection.outputs)
+            matches.sort(&projection.order);
+            matches.into_columns(projection.outputs).into()
         })
+    }
+
+    /// How many matches there will be, where the plan makes that plain.
+    fn expected_matches(&self, steps: &[Step]) -> usize {
+        match steps {
+            [Step::Scan(access)] if access.known.is_empty() && !access.oldest_only => {
+                self.table(access.table).map_or(0, Table::size)
+            }
+            _ => 0,
+        }
     }
 
     fn matcher_for<'a>(
@@ -325,13 +357,11 @@ impl Store {
                 columns |= 1 << index;
             }
         }
-        match columns {
-            0 => table.rows(View::Now).collect(),
-            _ => table
-                .index_on(columns)
-                .ring(finish(hasher))
-                .filter(|&row| table.is_in(row, View::Now))
-                .collect(),
-        }
+        let mut rows = Vec::new();
+        let _ = table.each(columns, finish(hasher), |row| {
+            rows.extend(table.is_in(row, View::Now).then_some(row));
+            Continue(())
+        });
+        rows
     }
 }

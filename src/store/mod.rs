@@ -5,12 +5,14 @@
 
 mod aggregate;
 mod by_age;
+mod cells;
 mod index;
 mod matcher;
 mod matches;
 mod rules;
 mod table;
 mod watch;
+mod words;
 
 use std::rc::Rc;
 
@@ -161,11 +163,12 @@ impl Store {
         let table = self.edit(id);
         let (hash, _) = table.key_hash(cells);
         let (mut current, mut before, mut same) = (None, None, None);
-        for row in table.versions(hash, cells) {
+        table.version(hash, cells, |row| {
             current = current.or(table.is_in(row, View::Now).then_some(row));
             before = before.or(table.is_in(row, View::Before).then_some(row));
             same = same.or((table.cells(row) == cells).then_some(row));
-        }
+            false
+        });
         // A fact keeps its place among the others when it is updated or asserted again, even
         // after a retraction in the same step.
         let is_asserted = |&row: &Row| table.age(row) != 0;

@@ -9,6 +9,7 @@ use std::collections::VecDeque;
 use std::ops::ControlFlow::{Break, Continue};
 use std::rc::Rc;
 
+use super::index::Hash;
 use super::matcher::Matcher;
 use super::watch::Change;
 use super::{Evaluator, Row, Store, Table, View};
@@ -20,6 +21,8 @@ use crate::value::Value;
 
 /// How many new facts seed one round. A small round keeps its results in the cache.
 const ROUND: usize = 1024;
+/// How many derived facts are looked up together (`examples/bench/sg.agent`).
+const BATCH: usize = 128;
 
 #[derive(Clone, Copy, Debug)]
 pub struct DerivationLimits {
@@ -81,6 +84,9 @@ struct Pass<'a> {
     removed: Vec<(TableId, Row)>,
     budget: u64,
     heads: Vec<Value>,
+    /// Of the current batch of heads.
+    hashes: Vec<(Hash, u64)>,
+    warmed: Vec<Row>,
 }
 
 impl Store {
@@ -247,6 +253,9 @@ impl Store {
         else {
             return;
         };
+        if readers.iter().all(|&reader| Some(reader) <= done) {
+            return;
+        }
         table.find_delta(View::Settled);
         if !table.delta.added.is_empty() || !table.delta.removed.is_empty() {
             readers
@@ -273,9 +282,17 @@ impl Store {
             self.maintain_aggregate(&stratum.rules[0], aggregate, is_waking);
             return Ok(());
         }
-        let (frontier, removed, heads) = Default::default();
-        let mut pass =
-            Pass { stratum, view: View::Settled, frontier, removed, budget: self.strata.limits.size, heads };
+        let (frontier, removed, heads, hashes, warmed) = Default::default();
+        let mut pass = Pass {
+            stratum,
+            view: View::Settled,
+            frontier,
+            removed,
+            budget: self.strata.limits.size,
+            heads,
+            hashes,
+            warmed,
+        };
         let (mut asserted, mut suspects) = (Vec::new(), Vec::new());
         for (id, table) in
             stratum.tables.iter().filter_map(|&id| Some((id, self.table(id)?))).filter(|_| !is_waking)
@@ -399,9 +416,17 @@ impl Store {
             }
             let table = self.edit(rule.table);
             for index in 0..found {
-                let cells = &mut pass.heads[index * width..][..width];
-                let (hash, words) = table.key_hash(cells);
-                let known = table.versions(hash, cells).next();
+                if index % BATCH == 0 {
+                    pass.hashes.clear();
+                    pass.hashes.extend(
+                        (index..found.min(index + BATCH))
+                            .map(|at| table.key_hash(&pass.heads[at * width..][..width])),
+                    );
+                    table.warm_up(pass.hashes.iter().map(|(hash, _)| *hash), &mut pass.warmed);
+                }
+                let (cells, (hash, words)) =
+                    (&mut pass.heads[index * width..][..width], pass.hashes[index % BATCH]);
+                let known = table.version(hash, cells, |_| true);
                 let is_present = known.is_some_and(|row| table.is_in(row, View::Now));
                 let row = match known {
                     _ if is_present == is_adding => continue,

@@ -3,10 +3,12 @@
 //! A row says which views it belongs to, and stays until it is in none. So the state before a
 //! change can be queried like any other, and a retraction that is asserted again leaves no trace.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
+use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::by_age::{ByAge, Cursor};
-use super::index::{Hash, Index, finish};
+use super::cells::Cells;
+use super::index::{Hash, Index, KeyIndex, finish};
 use super::{Row, View};
 use crate::types;
 use crate::value::{Hasher, Value};
@@ -29,13 +31,15 @@ pub struct Table {
     pub holds_records: bool,
     /// Whether rules derive facts here.
     pub is_derived: bool,
-    cells: Vec<Value>,
+    cells: Cells,
     flags: Vec<u8>,
     /// When each row was asserted. Zero, or no entry, for a row that is only derived.
     ages: Vec<u64>,
     free: Vec<Row>,
-    /// On the key. The other indexes hang off it.
-    primary: Index,
+    /// One bit for each column of the key.
+    key: u64,
+    by_key: KeyIndex,
+    indexes: OnceCell<Box<Index>>,
     by_age: RefCell<Vec<ByAge>>,
     /// The rows that may differ between `Settled` and `Now`.
     pub unsettled: Vec<Row>,
@@ -77,14 +81,15 @@ impl Table {
             width: layout.width,
             holds_records: layout.holds_records,
             is_derived,
-            primary: Index::on(layout.key),
+            key: layout.key,
+            cells: Cells::new(layout.width),
             ..Table::default()
         }
     }
 
     #[inline(always)]
     pub fn cells(&self, row: Row) -> &[Value] {
-        &self.cells[row as usize * self.width..][..self.width]
+        self.cells.get(row)
     }
 
     #[inline(always)]
@@ -110,16 +115,18 @@ impl Table {
         self.ages[row as usize] = age;
     }
 
-    /// Every row number in use or free, unless so many are free that a ring is faster.
-    pub fn dense_rows(&self) -> Option<std::ops::Range<Row>> {
-        (self.free.len() <= 32 + self.flags.len() / 4 * 3).then_some(0..self.flags.len() as Row)
+    /// How many rows some view has.
+    pub fn size(&self) -> usize {
+        self.flags.len() - self.free.len()
     }
 
     /// Whether a scan by these columns would look at that many rows.
     #[inline]
     pub fn has_at_least(&self, columns: u64, hash: Hash, count: usize) -> bool {
-        self.flags.len() - self.free.len() >= count
-            && (columns == 0 || self.index_on(columns).ring(hash).nth(count - 1).is_some())
+        let mut rows = 1..count;
+        self.size() >= count
+            && (columns == 0
+                || self.each(columns, hash, |_| rows.next().map_or(Break(()), |_| Continue(()))).is_break())
     }
 
     /// The next row of `Now` whose columns have this hash. The table must have no rules.
@@ -136,10 +143,7 @@ impl Table {
     /// Tells the indexes by age that an asserted row has come into `Now`, or is about to leave it.
     #[inline]
     pub fn track_age(&mut self, row: Row, is_present: bool) {
-        let (cells, age) = (
-            &self.cells[row as usize * self.width..][..self.width],
-            self.ages.get(row as usize).copied().unwrap_or(0),
-        );
+        let (cells, age) = (self.cells.get(row), self.ages.get(row as usize).copied().unwrap_or(0));
         for ByAge { columns, rows } in self.by_age.get_mut() {
             let entry = (finish(hasher(cells, *columns)), age, row);
             if is_present {
@@ -154,13 +158,26 @@ impl Table {
         (0..self.flags.len() as Row).filter(move |&row| self.is_in(row, view))
     }
 
+    /// Visits the rows, of any view, whose columns have this hash.
     #[inline(always)]
-    pub fn index_on(&self, columns: u64) -> &Index {
-        let mut index = &self.primary;
+    pub fn each(
+        &self,
+        columns: u64,
+        hash: Hash,
+        mut visit: impl FnMut(Row) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        if columns == self.key {
+            return self.by_key.find(hash, |row| visit(row).is_break()).map_or(Continue(()), |_| Break(()));
+        }
+        // Where most row numbers are free, a ring of the others is faster.
+        if columns == 0 && self.free.len() <= 32 + self.flags.len() / 4 * 3 {
+            return (0..self.flags.len() as Row).try_for_each(visit);
+        }
+        let mut index = self.indexes.get_or_init(|| self.build_index(columns));
         while index.columns != columns {
             index = index.next.get_or_init(|| self.build_index(columns));
         }
-        index
+        index.ring(hash, visit)
     }
 
     #[cold]
@@ -175,23 +192,33 @@ impl Table {
     /// The hash of a fact's key, and how many words went into it.
     #[inline(always)]
     pub fn key_hash(&self, cells: &[Value]) -> (Hash, u64) {
-        let hasher = hasher(cells, self.primary.columns);
+        let hasher = hasher(cells, self.key);
         (finish(hasher), hasher.words)
     }
 
-    /// The rows, of any view, that have this fact's key.
+    /// A row, of any view, that has this fact's key and passes the test.
     #[inline(always)]
-    pub fn versions(&self, hash: Hash, cells: &[Value]) -> impl Iterator<Item = Row> {
-        self.primary.ring(hash).filter(move |&row| {
+    pub fn version(&self, hash: Hash, cells: &[Value], mut test: impl FnMut(Row) -> bool) -> Option<Row> {
+        self.by_key.find(hash, |row| {
             let own = self.cells(row);
-            columns_of(self.primary.columns).all(|index| column(own, index) == column(cells, index))
+            columns_of(self.key).all(|index| column(own, index) == column(cells, index)) && test(row)
         })
+    }
+
+    /// Fetches into the cache what looking these hashes up will read. The fetches do not wait for each
+    /// other, as those of the lookups would.
+    pub fn warm_up(&self, hashes: impl Iterator<Item = Hash>, rows: &mut Vec<Row>) {
+        rows.clear();
+        rows.extend(hashes.filter_map(|hash| self.by_key.find(hash, |_| true)));
+        let touch =
+            |&row: &Row| u64::from(self.flags[row as usize]) + self.cells(row).last().map_or(0, Value::word);
+        std::hint::black_box(rows.iter().map(touch).fold(0, u64::wrapping_add));
     }
 
     /// The row of a view that has this fact's key.
     #[inline]
     pub fn find(&self, cells: &[Value], view: View) -> Option<Row> {
-        self.versions(self.key_hash(cells).0, cells).find(|&row| self.is_in(row, view))
+        self.version(self.key_hash(cells).0, cells, |row| self.is_in(row, view))
     }
 
     /// Adds a row to `Now`, taking the cells.
@@ -199,18 +226,18 @@ impl Table {
     pub fn insert(&mut self, hash: Hash, cells: &mut [Value]) -> Row {
         let row = match self.free.pop() {
             Some(row) => {
-                self.cells[row as usize * self.width..][..self.width].swap_with_slice(cells);
+                self.cells.get_mut(row).swap_with_slice(cells);
                 row
             }
             None => {
-                self.cells.extend(cells.iter_mut().map(Value::take));
+                self.cells.push(self.flags.len() as Row, cells);
                 self.flags.push(0);
                 self.flags.len() as Row - 1
             }
         };
-        self.primary.insert(hash, row);
-        let cells = &self.cells[row as usize * self.width..][..self.width];
-        let mut next = self.primary.next.get_mut();
+        self.by_key.insert(hash, row);
+        let cells = self.cells.get(row);
+        let mut next = self.indexes.get_mut();
         while let Some(index) = next {
             index.insert(finish(hasher(cells, index.columns)), row);
             next = index.next.get_mut();
@@ -238,11 +265,12 @@ impl Table {
     }
 
     fn release(&mut self, row: Row) {
-        let cells = &mut self.cells[row as usize * self.width..][..self.width];
-        let mut next = Some(&mut self.primary);
+        let cells = self.cells.get_mut(row);
+        self.by_key.remove(finish(hasher(cells, self.key)), row);
+        let mut next = self.indexes.get_mut();
         while let Some(index) = next {
             index.remove(finish(hasher(cells, index.columns)), row);
-            next = index.next.get_mut().map(|next| &mut **next);
+            next = index.next.get_mut();
         }
         cells.iter_mut().for_each(|cell| cell.set(Value::None));
         if let Some(age) = self.ages.get_mut(row as usize) {
@@ -269,16 +297,19 @@ impl Table {
     /// Makes `Settled` the same as `Now`.
     pub fn settle(&mut self) {
         let mut rows = std::mem::take(&mut self.unsettled);
-        for row in rows.drain(..) {
+        rows.retain(|&row| {
             let flags = self.flags[row as usize];
-            if flags & UNCOMMITTED == 0 {
-                self.uncommitted.push(row);
-            }
             self.set_flags(
                 row,
                 with(flags & !UNSETTLED | UNCOMMITTED, View::Settled, flags & View::Now as u8 != 0),
             );
+            flags & UNCOMMITTED == 0
+        });
+        // The order of the rows does not matter, so the shorter list joins the longer.
+        if rows.len() > self.uncommitted.len() {
+            std::mem::swap(&mut rows, &mut self.uncommitted);
         }
+        self.uncommitted.append(&mut rows);
         self.unsettled = rows;
     }
 

@@ -144,13 +144,10 @@ impl Store {
         if self.is_new {
             return (0..self.network.watches.len()).collect();
         }
-        let mut watches: SmallVec<[usize; 8]> = self
-            .changed
-            .iter()
-            .filter_map(|table| self.network.watchers.get(table))
-            .flatten()
-            .copied()
-            .collect();
+        let mut watches = SmallVec::new();
+        for watchers in self.changed.iter().filter_map(|table| self.network.watchers.get(table)) {
+            watchers.iter().for_each(|&watch| watches.push(watch));
+        }
         if self.changed.len() > 1 {
             watches.sort_unstable();
             watches.dedup();
@@ -170,12 +167,13 @@ impl Store {
                 })
             };
             constants().take(gate.hashed).for_each(|(_, value)| hasher.add(value));
-            let fitting = table
-                .index_on(gate.index)
-                .ring(finish(hasher))
-                .filter(|&row| constants().all(|(index, value)| column(table.cells(row), index) == value));
-            let (held, holds) = fitting.fold((false, false), |(held, holds), row| {
-                (held || table.is_in(row, View::Before), holds || table.is_in(row, View::Now))
+            let (mut held, mut holds) = (false, false);
+            let _ = table.each(gate.index, finish(hasher), |row| {
+                if constants().all(|(index, value)| column(table.cells(row), index) == value) {
+                    (held, holds) =
+                        (held || table.is_in(row, View::Before), holds || table.is_in(row, View::Now));
+                }
+                Continue(())
             });
             if !holds {
                 return Gates::Closed;

@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use super::{Value, deeper};
+use super::{Value, Word, deeper};
 
 #[derive(Debug)]
 pub enum List {
@@ -11,6 +11,8 @@ pub enum List {
     Flat { items: Vec<Value>, start: usize },
     /// A flat list without its first `skip` items.
     Rest { whole: Rc<List>, skip: usize },
+    /// The untagged matches of a query, which only the loop over them ever sees.
+    Words(Vec<Word>),
     /// `tail` is `None` only while the cell is dropped.
     Cell { head: Value, tail: Option<Rc<List>>, length: usize },
 }
@@ -25,7 +27,7 @@ impl Drop for List {
     fn drop(&mut self) {
         deeper(|| match self {
             List::Flat { items, .. } => items.drain(..).for_each(Value::discard),
-            List::Rest { .. } => {}
+            List::Rest { .. } | List::Words(_) => {}
             List::Cell { head, tail, .. } => {
                 head.take();
                 let mut next = tail.take();
@@ -55,6 +57,7 @@ impl List {
     pub fn len(&self) -> usize {
         match self {
             List::Cell { length, .. } => *length,
+            List::Words(words) => words.len(),
             list => list.as_slice().map_or(0, <[Value]>::len),
         }
     }
@@ -68,6 +71,16 @@ impl List {
         match self.as_slice() {
             Some(items) => items.get(index),
             None => self.iter().nth(index),
+        }
+    }
+
+    /// An item's word.
+    #[inline(always)]
+    pub fn word(&self, index: usize) -> Option<Word> {
+        match self {
+            List::Flat { items, start } => items.get(start.checked_add(index)?).map(Value::word),
+            List::Words(words) => words.get(index).copied(),
+            _ => self.get(index).map(Value::word),
         }
     }
 

@@ -215,9 +215,9 @@ impl Vm {
                         }
                     }
                     Instruction::NextScalar { to, items, cursor, target } => {
-                        if let Some(item) = item_at(&v!(items), s!(cursor)) {
+                        if let Some(word) = word_at(&v!(items), s!(cursor)) {
                             s!(cursor) += 1;
-                            s!(to) = item.word();
+                            s!(to) = word;
                             spend!(target.0);
                         }
                     }
@@ -288,6 +288,14 @@ impl Vm {
                         let list = list(&mut v[items.range()]);
                         v!(to).set(list);
                     }
+                    Instruction::Reserve { list, items, stride } => {
+                        let count = if let Value::List(items) = &v!(items) {
+                            items.len() / stride as usize
+                        } else {
+                            0
+                        };
+                        reserve(&mut v!(list), count);
+                    }
                     Instruction::Push { list, from } => {
                         let item = v[from.first as usize].take();
                         attempt!(push(&mut v!(list), item));
@@ -302,8 +310,8 @@ impl Vm {
                         }
                     }
                     Instruction::LookupScalar { to, list, index, target } => {
-                        if let Some(item) = item_at(&v!(list), s!(index)) {
-                            s!(to) = item.word();
+                        if let Some(word) = word_at(&v!(list), s!(index)) {
+                            s!(to) = word;
                             next = target.0 as usize;
                         }
                     }
@@ -396,6 +404,11 @@ fn item_at(list: &Value, index: Word) -> Option<&Value> {
     if let Value::List(list) = list { list.get(index as usize) } else { None }
 }
 
+#[inline(always)]
+fn word_at(list: &Value, index: Word) -> Option<Word> {
+    if let Value::List(list) = list { list.word(index as usize) } else { None }
+}
+
 #[inline(never)]
 fn lookup(collection: &Value, key: &Value) -> Option<Value> {
     if let Value::Map(map) = collection { map.0.get(key) } else { item_at(collection, key.word()) }.cloned()
@@ -411,6 +424,13 @@ fn push(list: &mut Value, item: Value) -> Result<(), Fault> {
         return Ok(());
     }
     edit_var(Native::Append, list, 0, &mut [Value::None, item])
+}
+
+#[inline(never)]
+fn reserve(list: &mut Value, count: usize) {
+    if let Value::List(list) = list {
+        List::edit(list).0.reserve(count);
+    }
 }
 
 #[inline(never)]

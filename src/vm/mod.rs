@@ -197,9 +197,11 @@ impl Vm {
         self.values[self.at.values as usize + to.0 as usize].set(value);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, window: Window) -> SmallVec<[Value; 4]> {
-        self.window(window).iter_mut().map(Value::take).collect()
+        let mut taken = SmallVec::new();
+        self.window(window).iter_mut().for_each(|register| taken.push(register.take()));
+        taken
     }
 
     /// Completes the request that the VM stopped at. Gives a failure back if nothing catches it.
