@@ -24,7 +24,7 @@ pub struct Toolchain {
     pub checker: Rc<RefCell<Checker>>,
     pub session: Session,
     scripts: Rc<RefCell<Scripts>>,
-    script_executions: HashMap<[Value; 2], CodeId>,
+    script_executions: HashMap<(Value, Value, Vec<u64>), CodeId>,
     executions: HashMap<Key, Result<CodeId, String>>,
     rules: HashMap<(Value, KindId), Result<Rc<RulePlan>, String>>,
 }
@@ -81,7 +81,13 @@ impl bytecode::Toolchain for Toolchain {
         construction: &Value,
         site: &Value,
     ) -> Result<CodeId, String> {
-        let key = [construction.clone(), site.clone()];
+        // The two zeros are equal as values, but a script can tell them apart.
+        let mut zeros = Vec::new();
+        construction.any_part(&mut |part| {
+            zeros.extend((*part == Value::real(0.0)).then(|| part.word()));
+            false
+        });
+        let key = (construction.clone(), site.clone(), zeros);
         if let Some(&code) = self.script_executions.get(&key) {
             return Ok(code);
         }

@@ -76,7 +76,7 @@ impl<'a> Lowering<'a> {
     pub fn lower(&mut self, construction: &Construction) -> Typed {
         let span = construction.span;
         match &construction.form {
-            Form::Nil => Typed::unknown(nil("it is written here", span)),
+            Form::Nil => Typed::unknown(nil("`Nil` is reached, or no condition of a `Cond` holds", span)),
             Form::Variable(name) => {
                 self.variable(name, span).unwrap_or_else(|| self.unknown_variable(name, span))
             }

@@ -10,6 +10,7 @@ mod limits;
 mod matcher;
 mod mutation;
 mod optimiser;
+mod scripts;
 mod shortcuts;
 mod support;
 mod work;

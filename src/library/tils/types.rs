@@ -189,7 +189,7 @@ impl Bindings {
 impl Display for Ty {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = self.0.slot(0).as_text();
-        f.write_str(name)?;
+        f.write_str(if name == UNKNOWN { "Unknown" } else { name })?;
         if ![FUNCTION, LIST, TUPLE].contains(&name) {
             return Ok(());
         }
