@@ -81,7 +81,7 @@ fn nesting_is_bounded() {
 #[test]
 fn a_script_with_words_swapped_never_panics_and_runs_alike_either_way() {
     let paths = files("tests/programs/tils", "tils");
-    // A swap could make a tail recursion endless.
+    // A swap could make a tail recursion endless, so none is changed and none is made.
     let is_recursive =
         |path: &Path| ["recursion", "functions"].iter().any(|word| path.to_string_lossy().contains(word));
     let scripts: Vec<String> = paths.iter().filter(|path| !is_recursive(path)).map(read).collect();
@@ -92,7 +92,8 @@ fn a_script_with_words_swapped_never_panics_and_runs_alike_either_way() {
         let names: Vec<usize> = (0..words.len()).filter(|&at| is_name(words[at])).collect();
         for _ in 0..names.len().min(3) {
             let (to, from) = (random.pick(&names), random.pick(&names));
-            words[to] = if random.one_in(5) { "Nil" } else { words[from] };
+            let is_defined = script.contains(&format!("Defn {}(", words[from].trim_start_matches('\'')));
+            words[to] = if is_defined || random.one_in(5) { "Nil" } else { words[from] };
         }
         words.join(" ")
     };
