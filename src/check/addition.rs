@@ -59,6 +59,7 @@ impl Checker {
             let ast::StatementKind::Declaration(declaration) = &statement.kind else { return None };
             let ast::Declaration::Rule(rule) = &**declaration else { return None };
             this.body.embedded = embedded;
+            let items: Vec<Span> = rule.condition.iter().map(|item| item.span).collect();
             let rule = this.rule(rule)?;
             // Which vars live in the store was settled when the program was compiled.
             rule.head
@@ -66,6 +67,7 @@ impl Checker {
                 .map(Node::Expr)
                 .chain([Node::Condition(&rule.condition)])
                 .for_each(|code| this.demand(Context::Learnt, code));
+            this.live.iter_mut().for_each(|live| live.learnt.push((rule.clone(), items.clone())));
             Some(rule)
         })
     }

@@ -19,7 +19,7 @@ use crate::value::Value;
 /// The most parameters and vars of one agent.
 const MAX_VARS: usize = 10_000;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Members {
     pub namespace: Namespace,
     pub vars: IndexMap<Rc<str>, VarId>,
@@ -244,7 +244,9 @@ impl Checker {
     /// Makes `Can` and `Doing` true, if the program reads them, and ends each task with a step.
     pub(super) fn add_models(&mut self) {
         let [can, doing] = ["Can", "Doing"].map(|name| {
-            let shape = self.library_shape(name).filter(|shape| self.mentioned.contains(shape))?;
+            let shape = self
+                .library_shape(name)
+                .filter(|shape| self.program.is_live || self.mentioned.contains(shape))?;
             self.program.schema.shapes[shape].table
         });
         self.program.doing = doing;

@@ -103,7 +103,12 @@ impl Checker {
         }
     }
 
-    fn declare_members(&mut self, kind: KindId, statements: &[Statement], declared: &mut Declared) {
+    pub(super) fn declare_members(
+        &mut self,
+        kind: KindId,
+        statements: &[Statement],
+        declared: &mut Declared,
+    ) {
         for statement in statements {
             match &statement.kind {
                 StatementKind::Declaration(declaration) => match &**declaration {

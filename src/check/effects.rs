@@ -34,6 +34,7 @@ pub enum Context {
     Init(Option<VarId>),
 }
 
+#[derive(Clone)]
 pub struct Demand {
     context: Context,
     uses: Vec<(Span, Use)>,
@@ -107,6 +108,7 @@ impl Checker {
 
     pub(super) fn check_effects(&mut self) {
         self.infer_effects();
+        self.live.iter_mut().for_each(|live| live.demands.extend_from_slice(&self.demands));
         // Inner contexts were demanded first, and have the more exact words for a fault.
         let mut reported = HashSet::new();
         for Demand { context, uses: own } in std::mem::take(&mut self.demands) {

@@ -20,6 +20,7 @@ impl Checker {
     /// A hint of `Unit` means that the value is not used.
     pub(super) fn infer(&mut self, expr: &ast::Expr, hint: Option<&Type>) -> Expr {
         let checked = self.infer_form(expr, hint);
+        self.live.iter_mut().for_each(|live| live.note_type(expr.span, &checked.ty));
         if let Some(quoting) = &mut self.body.quoting {
             quoting.order = quoting.order.max(checked.ty.order());
             let is_adapted = matches!(

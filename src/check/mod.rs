@@ -13,11 +13,13 @@ mod control;
 mod declare;
 mod effects;
 mod exhaustive;
+mod explanation;
 mod expr;
 mod facts;
 mod foreign;
 mod function;
 mod in_place;
+mod interactive;
 mod interest;
 mod lints;
 mod message;
@@ -28,22 +30,28 @@ mod quantifier;
 mod quote;
 mod recipe;
 mod record;
+mod redefinition;
 mod scope;
 mod statement;
 mod til;
 mod trigger;
+mod type_tree;
 mod types;
 mod unmatched;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+pub use explanation::{Premise, Probe};
+pub use interactive::{Input, Shows, Variable, Vocabulary};
+pub use redefinition::Revision;
+
 use crate::ir::Program;
 use crate::source::{Code, Diagnostic, Sources, Span};
 use crate::syntax::ast;
 use crate::types::{FunctionId, IdVec, KindId, RoleId, ShapeId};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Checker {
     pub program: Program,
     pub sources: Sources,
@@ -80,6 +88,8 @@ pub struct Checker {
     demands: Vec<effects::Demand>,
     labels: u32,
     body: scope::Body,
+    /// Kept only for a program that a prompt may add to.
+    live: Option<interactive::Live>,
 }
 
 impl Checker {

@@ -20,7 +20,7 @@ use crate::types::*;
 use crate::value::{Plain, Scope, Value};
 
 /// What checking the code under a `'` has found out.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Quoting {
     /// The value of each `$`, as a construction.
     holes: HashMap<Span, Expr>,

@@ -35,7 +35,7 @@ pub enum Definition {
     Triggered,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Namespace {
     pub definitions: IndexMap<Rc<str>, (Definition, Span)>,
     /// Variants are apart, since two enums may share one and a concept may have its name.
@@ -50,6 +50,7 @@ pub enum Introduced {
     OnTrial,
 }
 
+#[derive(Clone)]
 pub struct Binding {
     pub local: LocalId,
     pub introduced: Introduced,
@@ -66,7 +67,7 @@ pub struct Return {
 }
 
 /// The state of the body being checked.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Body {
     pub in_library: bool,
     pub owner: Option<KindId>,
@@ -109,7 +110,7 @@ pub struct Body {
 }
 
 /// What control can reach from here. A closure and a deferred block each start afresh.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Flow {
     pub returns: Option<Return>,
     /// The labels for `break` and `continue`, and whether a `break` was seen.

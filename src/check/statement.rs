@@ -61,7 +61,7 @@ impl Checker {
         }
     }
 
-    fn statement(&mut self, statement: &Statement, steps: &mut Vec<Expr>) {
+    pub(super) fn statement(&mut self, statement: &Statement, steps: &mut Vec<Expr>) {
         let span = statement.span;
         let step = match &statement.kind {
             StatementKind::Expr(expr) => self.discarded(expr),

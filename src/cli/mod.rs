@@ -1,7 +1,10 @@
 //! The `tila` command.
 
 mod check;
+mod query;
+mod repl;
 mod run;
+mod terminal;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -35,6 +38,10 @@ enum Command {
     Run(run::Arguments),
     /// Check programs without running them
     Check(check::Arguments),
+    /// Load a community and work with it at a prompt
+    Repl(repl::Arguments),
+    /// Load a community and print the answer to one query
+    Query(query::Arguments),
     /// List a program's bytecode and query plans
     Disasm { file: PathBuf },
     /// Explain the code of an error or a warning, such as E0301
@@ -48,6 +55,8 @@ pub fn main() -> ExitCode {
     let status = match Arguments::parse().command {
         Command::Run(arguments) => run::run(arguments),
         Command::Check(arguments) => check::check(arguments),
+        Command::Repl(arguments) => repl::repl(arguments),
+        Command::Query(arguments) => query::query(arguments),
         Command::Disasm { file } => build(&file).and_then(|program| print(&program.to_string())),
         Command::Explain { code } => explain(&code),
     };
@@ -89,7 +98,11 @@ fn show_diagnostics(checked: &Checked) {
 }
 
 fn use_color() -> bool {
-    io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    io::stderr().is_terminal() && allows_color()
+}
+
+fn allows_color() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
 /// A reader that has seen enough is no fault.

@@ -27,7 +27,7 @@ pub struct Arguments {
     arguments: Vec<String>,
 }
 
-fn duration(text: &str) -> Result<i64, &'static str> {
+pub fn duration(text: &str) -> Result<i64, &'static str> {
     syntax::duration(text).ok_or("a duration is a number with a unit (us, ms, s, m, h or d), such as 10m")
 }
 

@@ -25,6 +25,9 @@ impl<'p> Compiler<'p> {
         let source = self.source;
         let standing = standing_code(source);
         self.session.watched = standing.iter().flat_map(|&(_, code)| source.reads(code)).collect();
+        self.session
+            .watched
+            .extend(source.vars.values().iter().filter_map(|var| var.table).filter(|_| source.is_live));
         let relations = || {
             source
                 .schema
@@ -34,9 +37,9 @@ impl<'p> Compiler<'p> {
                 .filter(|shape| shape.is_relation())
                 .filter_map(|shape| shape.table)
         };
-        self.session
-            .derived
-            .extend(relations().filter(|_| source.has_constructions).map(|table| (table, false)));
+        self.session.derived.extend(
+            relations().filter(|_| source.has_constructions || source.is_live).map(|table| (table, false)),
+        );
         for rule in &source.rules {
             *self.session.derived.entry(rule.table).or_default() |= rule.owner.is_none();
         }
@@ -49,7 +52,7 @@ impl<'p> Compiler<'p> {
         source
             .rules
             .iter()
-            .for_each(|rule| rules.entry(rule.owner).or_default().push(Rc::new(self.rule(rule))));
+            .for_each(|rule| rules.entry(rule.owner).or_default().push(self.declared_rule(rule)));
         let mut watches = ByOwner::default();
         for wait in source.waits.values() {
             self.out.waits.push(wait.table);
@@ -146,7 +149,6 @@ impl<'p> Compiler<'p> {
                     })
                 }
             };
-            // Kinds and their triggers are numbered in the same order, so this gets the same id.
             let trigger = Trigger {
                 name: name.clone(),
                 span: *span,
@@ -155,7 +157,11 @@ impl<'p> Compiler<'p> {
                 position,
                 cause,
             };
-            self.out.triggers.push(trigger);
+            // One that was added at a prompt comes out of order. Those that it skips are still to come.
+            while self.out.triggers.next_id() <= id {
+                self.out.triggers.push(trigger.clone());
+            }
+            self.out.triggers[id] = trigger;
         }
         Agent {
             vars: agent.vars.len(),
@@ -177,6 +183,13 @@ impl<'p> Compiler<'p> {
             Some(number) => Priority::Fixed(number.as_int()),
             None => Priority::Computed(self.reading_code(function)),
         }
+    }
+
+    fn declared_rule(&mut self, rule: &'p ir::Rule) -> Rc<RulePlan> {
+        let key = (rule.span, rule.table);
+        let plan = self.session.rules.get(&key).cloned().unwrap_or_else(|| self.rule(rule).into());
+        self.session.rules.extend(self.source.is_live.then(|| (key, plan.clone())));
+        plan
     }
 
     pub(super) fn rule(&mut self, rule: &'p ir::Rule) -> RulePlan {
@@ -287,8 +300,8 @@ fn reads_beyond_its_fact(source: &ir::Program, interest: &Condition) -> bool {
 fn mirrors_read(source: &ir::Program, standing: Vec<(Option<KindId>, Node)>) -> ByOwner<TableId> {
     let all: HashSet<TableId> =
         source.schema.shapes.values().iter().filter_map(|shape| shape.mirror).collect();
-    // A construction can read any mirror.
-    if source.has_constructions {
+    // A construction can read any mirror, and so can a prompt.
+    if source.has_constructions || source.is_live {
         return [(None, all.into_iter().collect())].into_iter().collect();
     }
     let bodies = source

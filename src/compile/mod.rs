@@ -37,6 +37,7 @@ pub struct Options {
 }
 
 /// What the compiler remembers of a program, so that it can add to it while it runs.
+#[derive(Clone)]
 pub struct Session {
     options: Options,
     instances: HashMap<(FunctionId, Rc<[Repr]>), CodeId>,
@@ -44,6 +45,8 @@ pub struct Session {
     watched: HashSet<TableId>,
     /// The relations that some agent has or may learn rules for, and whether every agent has.
     derived: HashMap<TableId, bool>,
+    /// A rule keeps its plan when the program is revised, so that stores keep what it has derived.
+    rules: HashMap<(Span, TableId), Rc<RulePlan>>,
 }
 
 struct Compiler<'p> {
@@ -74,8 +77,8 @@ pub fn compile(
         has_constructions: source.has_constructions,
         ..bytecode::Program::default()
     };
-    let (instances, watched, derived) = Default::default();
-    let mut session = Session { options, instances, watched, derived };
+    let (instances, watched, derived, rules) = Default::default();
+    let mut session = Session { options, instances, watched, derived, rules };
     session.add(source, &mut out, Compiler::agents)?;
     Ok((out, session))
 }
@@ -97,6 +100,24 @@ impl Session {
         rule: &ir::Rule,
     ) -> Compiled<Rc<RulePlan>> {
         self.add(source, out, |compiler| compiler.rule(rule).into())
+    }
+
+    /// Compiles the agents of a live program again. Old code stays, for the recipes that are running it.
+    pub fn revise(
+        &mut self,
+        source: &ir::Program,
+        out: &mut bytecode::Program,
+        replaces_code: bool,
+    ) -> Compiled<()> {
+        if replaces_code {
+            (self.instances, self.rules) = Default::default();
+        }
+        for init in source.agents.values().iter().filter_map(|agent| agent.init) {
+            self.instances.remove(&(init, Rc::default()));
+        }
+        out.schema = Rc::new(source.schema.clone());
+        (out.agents, out.waits, out.interests) = Default::default();
+        self.add(source, out, Compiler::agents)
     }
 
     /// Compiles something, and then all that it calls.

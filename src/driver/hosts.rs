@@ -90,13 +90,13 @@ impl Console {
         Console { world, sources, out, is_interactive, color, repeats: HashMap::new(), failure: None }
     }
 
-    pub fn finish(mut self) -> io::Result<()> {
-        let hidden: usize = self.repeats.values().map(|count| count.saturating_sub(REPEATS_SHOWN)).sum();
+    pub fn finish(&mut self) -> io::Result<()> {
+        let hidden: usize = self.repeats.drain().map(|(_, count)| count.saturating_sub(REPEATS_SHOWN)).sum();
         if hidden > 0 {
             self.remark(&format!("{hidden} more reports like those above are not shown\n"));
         }
         self.flush();
-        self.failure.map_or(Ok(()), Err)
+        self.failure.take().map_or(Ok(()), Err)
     }
 
     fn flush(&mut self) -> bool {
@@ -111,7 +111,7 @@ impl Console {
     }
 
     /// Output comes first, so that the two streams stay in order on one screen.
-    fn remark(&mut self, text: &str) {
+    pub fn remark(&mut self, text: &str) {
         self.flush();
         io::stderr().write_all(text.as_bytes()).unwrap_or_default();
     }

@@ -10,6 +10,7 @@ use std::rc::Rc;
 
 pub use hosts::{Clock, Console, Recorder, World};
 pub use load::{Unreadable, read_text};
+pub use toolchain::Toolchain;
 
 use crate::bytecode;
 use crate::check::Checker;
@@ -33,7 +34,7 @@ pub struct Checked {
     diagnostics: Vec<Diagnostic>,
 }
 
-fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(STACK / 2, STACK, work)
 }
 
@@ -44,16 +45,33 @@ pub fn check_file(path: &Path) -> Result<Checked, Unreadable> {
 
 /// Checks a program as if it were the file at `path`, which its imports are relative to.
 pub fn check_text(path: &Path, text: String) -> Checked {
+    if !tils::is_script(path) {
+        return check_with(library_checker(), path, text);
+    }
+    with_stack(|| {
+        // A script has built-ins of its own, and none of the standard library.
+        let (mut checker, mut scripts) = (Checker::default(), Scripts::default());
+        checker.add_library(&[]);
+        scripts.add_main(&mut checker, path, text, &load::read_import);
+        Checked::of(checker, scripts)
+    })
+}
+
+/// Like `check_text`, for a program that a prompt will add to. The prompt speaks Tila, so a script
+/// is taken as an import.
+pub fn check_live(path: &Path, text: String) -> Checked {
+    let mut checker = library_checker();
+    checker.go_live();
+    if let Some(name) = path.file_name().filter(|_| tils::is_script(path)) {
+        let import = format!("import {:?}", name.to_string_lossy()).replace('{', "\\{");
+        return check_with(checker, &path.with_file_name("<prompt>"), import);
+    }
+    check_with(checker, path, text)
+}
+
+fn check_with(mut checker: Checker, path: &Path, text: String) -> Checked {
     with_stack(|| {
         let mut scripts = Scripts::default();
-        if tils::is_script(path) {
-            // A script has built-ins of its own, and none of the standard library.
-            let mut checker = Checker::default();
-            checker.add_library(&[]);
-            scripts.add_main(&mut checker, path, text, &load::read_import);
-            return Checked::of(checker, scripts);
-        }
-        let mut checker = library_checker();
         let statements = load::load(path, text, &mut checker, &mut scripts);
         scripts.export(&mut checker);
         checker.add_program(&statements);
@@ -142,6 +160,14 @@ impl Checked {
 
     /// `None` if the program has errors. One that is too large for the VM gets an error here.
     pub fn compile(&mut self, options: compile::Options) -> Option<Rc<bytecode::Program>> {
+        self.compile_open(options).map(|(program, _)| program)
+    }
+
+    /// Also gives the toolchain that adds to the program while it runs.
+    pub fn compile_open(
+        &mut self,
+        options: compile::Options,
+    ) -> Option<(Rc<bytecode::Program>, Rc<RefCell<Toolchain>>)> {
         if self.has_errors() {
             return None;
         }
@@ -149,12 +175,10 @@ impl Checked {
             with_stack(|| compile::compile(&self.checker.borrow().program, self.sources(), options));
         let (mut program, session) =
             compiled.map_err(|diagnostic| self.diagnostics.push(*diagnostic)).ok()?;
-        program.toolchain = Some(Rc::new(RefCell::new(toolchain::Toolchain::new(
-            self.checker.clone(),
-            self.scripts.clone(),
-            session,
-        ))));
-        Some(program.into())
+        let toolchain =
+            Rc::new(RefCell::new(Toolchain::new(self.checker.clone(), self.scripts.clone(), session)));
+        program.toolchain = Some(toolchain.clone());
+        Some((program.into(), toolchain))
     }
 }
 

@@ -20,6 +20,7 @@ const MAX_SOURCE: u32 = 2 << 30;
 /// where it runs.
 type Key = (String, Vec<String>, Vec<Value>, Option<ExecutionId>, KindId);
 
+#[derive(Clone)]
 pub struct Toolchain {
     pub checker: Rc<RefCell<Checker>>,
     pub session: Session,
@@ -39,6 +40,13 @@ impl Toolchain {
             executions: HashMap::default(),
             rules: HashMap::default(),
         }
+    }
+
+    /// Has constructions compiled afresh, since their names now mean something else. Learnt rules too, if
+    /// code that they may call has been replaced.
+    pub fn forget(&mut self, replaces_code: bool) {
+        self.executions.clear();
+        self.rules.retain(|_, plan| plan.is_ok() && !replaces_code);
     }
 }
 

@@ -18,7 +18,7 @@ use crate::library::{Effects, Native, Operation, Performative};
 use crate::source::Span;
 use crate::types::*;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Program {
     pub schema: Schema,
     pub functions: IdVec<FunctionId, Function>,
@@ -32,6 +32,8 @@ pub struct Program {
     pub executions: IdVec<ExecutionId, Execution>,
     /// Whether any value can be a construction or a rule.
     pub has_constructions: bool,
+    /// Whether a prompt may add to it while it runs, so that nothing can be left out as unused.
+    pub is_live: bool,
     pub rules: Vec<Rule>,
     /// For a concept with constraints, the function that fails on a record that breaks them.
     pub constraints: HashMap<ShapeId, FunctionId>,
@@ -39,7 +41,7 @@ pub struct Program {
     pub doing: Option<TableId>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Function {
     pub name: Rc<str>,
     pub span: Span,
@@ -52,7 +54,7 @@ pub struct Function {
     pub effects: Option<Effects>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Implementation {
     /// Library functions are checked only when a program uses them.
     Unchecked,
@@ -81,7 +83,7 @@ pub struct Var {
     pub table: Option<TableId>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Agent {
     pub vars: Vec<VarId>,
     /// Sets the vars, timers and interests. It runs as part of `spawn`.
@@ -90,7 +92,7 @@ pub struct Agent {
     pub triggers: Vec<TriggerId>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Trigger {
     pub name: Option<Rc<str>>,
     pub span: Span,
@@ -102,7 +104,7 @@ pub struct Trigger {
 
 pub use crate::syntax::ast::Edge;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Cause {
     /// `priority` and `held_for` take the condition's variables.
     Condition {
@@ -160,7 +162,7 @@ pub struct Execution {
 }
 
 /// One `interested in`. The values that it compares with come when it runs.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Interest {
     pub filter: InterestFilter,
     /// If the filter reads the holder's world: the holder, and the condition to watch there.
@@ -180,7 +182,7 @@ pub struct InterestFilter {
 
 /// One `wait until`. A waiting recipe is a row of `table`: its number, then what the condition
 /// captures. So one indexed watch serves every recipe that waits here.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Wait {
     pub owner: Option<KindId>,
     pub table: TableId,

@@ -21,6 +21,10 @@ pub trait Host {
     fn breathe(&mut self) -> bool {
         true
     }
+    /// Whether the user of a prompt has asked to have it back.
+    fn is_interrupted(&self) -> bool {
+        false
+    }
     fn report(&mut self, diagnostic: Diagnostic);
     /// Takes one line of the trace, if `Options::trace` asks for it.
     fn trace(&mut self, line: &str);

@@ -117,7 +117,7 @@ impl InstanceId {
 }
 
 impl Runtime<'_> {
-    fn new_instance(&mut self, origin: Origin, wait: Wait) -> InstanceId {
+    pub(super) fn new_instance(&mut self, origin: Origin, wait: Wait) -> InstanceId {
         let (agent, serial) = (self.running.agent, self.next_serial());
         let (stack, handle, deadlines, started, awaiters, postponed) = Default::default();
         let instance = Instance {

@@ -9,12 +9,12 @@ use crate::value::{AgentName, FailureKind, Fault, Slots, Value};
 
 impl Runtime<'_> {
     /// All single agents exist before any of them runs. They start in source order, and the main script last.
-    pub(super) fn start_singles(&mut self) {
+    pub(super) fn start_singles(&mut self, first: KindId) {
         let schema = self.machine.program.schema.clone();
-        let singles = schema.kinds.iter().filter(|(_, kind)| kind.single);
+        let singles = schema.kinds.iter().filter(|(id, kind)| kind.single && *id >= first);
         let mut agents: Vec<AgentId> =
             singles.map(|(kind, _)| self.machine.names.push(AgentName { kind, key: Value::None })).collect();
-        agents.rotate_left(1);
+        agents.rotate_left(usize::from(first == KindId::MAIN));
         agents.iter().for_each(|&agent| self.create(agent, &mut []));
         for agent in agents {
             if let Err(fault) = self.initialise(agent) {

@@ -33,6 +33,10 @@ pub struct Machine<'h> {
     depth: usize,
     /// Whether a construction is running, on its budget.
     pub is_executing: bool,
+    /// Whether what is being evaluated leaves no trace, so that an interrupt may cut it short.
+    pub is_cancellable: bool,
+    /// Whether the running step is that of an input at a prompt, whose queries are cancellable.
+    pub is_prompted: bool,
     /// How many facts the matcher has looked at.
     pub work: u64,
     pub errors: u64,
@@ -90,6 +94,8 @@ impl<'h> Machine<'h> {
             groups: 0,
             depth: 0,
             is_executing: false,
+            is_cancellable: false,
+            is_prompted: false,
             work: 0,
             errors: 0,
             reported,
@@ -201,6 +207,7 @@ impl Reader<'_, '_> {
         view: View,
     ) -> Outcome {
         let machine = &mut *self.machine;
+        machine.check_cancelled()?;
         let limits = &machine.options.limits;
         if machine.depth == limits.query_depth {
             let mut fault = FailureKind::Limit
@@ -262,6 +269,7 @@ impl Reader<'_, '_> {
         } else {
             Some(Value::bool(store.holds(query, inputs, view, self)))
         };
+        self.machine.check_cancelled()?;
         if self.machine.is_executing && self.machine.vm.fuel < 0 {
             return Err(self.machine.out_of_fuel());
         }
@@ -312,7 +320,7 @@ impl Evaluator for Reader<'_, '_> {
     fn count_work(&mut self, facts: u64) -> bool {
         self.machine.work += facts;
         self.machine.vm.fuel -= facts as i64 / 4;
-        !self.machine.is_executing || self.machine.vm.fuel >= 0
+        (!self.machine.is_executing || self.machine.vm.fuel >= 0) && !self.machine.is_cancelled()
     }
 }
 

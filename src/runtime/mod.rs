@@ -13,6 +13,7 @@ mod firing;
 mod history;
 mod host;
 mod instance;
+mod interactive;
 mod interests;
 mod intervals;
 mod learning;
@@ -21,6 +22,7 @@ mod machine;
 mod messages;
 mod relay;
 mod report;
+mod revision;
 mod step;
 mod subscriptions;
 mod timers;
@@ -33,6 +35,7 @@ use indexmap::{IndexMap, IndexSet};
 use slotmap::SlotMap;
 
 pub use host::{Host, Instant, Limits, Options};
+pub use interactive::{Halt, TriggerState};
 
 use crate::bytecode::Program;
 use crate::source::Diagnostic;
@@ -84,8 +87,9 @@ pub struct Summary {
 /// Runs a program until nothing more can happen.
 pub fn run(program: Rc<Program>, host: &mut dyn Host, options: Options) -> Summary {
     let mut runtime = Runtime::new(program, host, options);
-    runtime.start_singles();
-    let ran_dry = runtime.run_until(options.until.map(|until| runtime.machine.began.saturating_add(until)));
+    runtime.start_singles(KindId::MAIN);
+    let ran_dry =
+        runtime.run_until(options.until.map(|until| runtime.machine.began.saturating_add(until)), |_| false);
     let summary = runtime.finish(ran_dry);
     if options.leak {
         std::mem::forget(runtime);
@@ -117,9 +121,9 @@ impl<'h> Runtime<'h> {
     }
 
     /// True if the run ended because nothing more could happen.
-    fn run_until(&mut self, end: Option<Instant>) -> bool {
+    fn run_until(&mut self, end: Option<Instant>, pauses: impl Fn(&mut Self) -> bool) -> bool {
         let mut readings = 0u32;
-        while self.exit.is_none() {
+        while self.exit.is_none() && !pauses(self) {
             if let Some(agent) = self.ready.pop_front() {
                 self.turn(agent);
                 if self.allowance > 0 {
@@ -147,10 +151,15 @@ impl<'h> Runtime<'h> {
         false
     }
 
-    fn finish(&mut self, ran_dry: bool) -> Summary {
+    /// Reports the failures that no `await` has taken.
+    pub fn report_unobserved(&mut self) {
         for (_, diagnostic) in std::mem::take(&mut self.unobserved) {
             self.machine.report(diagnostic);
         }
+    }
+
+    fn finish(&mut self, ran_dry: bool) -> Summary {
+        self.report_unobserved();
         self.report_held(ran_dry);
         if ran_dry {
             self.report_deadlock();

@@ -18,6 +18,9 @@ const SHOWN: usize = 6;
 
 impl Machine<'_> {
     pub fn report(&mut self, diagnostic: Diagnostic) {
+        if self.is_cancelled() {
+            return;
+        }
         self.errors += u64::from(diagnostic.is_error());
         self.host.report(diagnostic);
     }
@@ -29,7 +32,7 @@ impl Machine<'_> {
         if own.is_empty() { vec![all().next().unwrap_or_default()] } else { own }
     }
 
-    fn locate(&self, code: Code, message: String, failure: &Failure) -> Diagnostic {
+    pub(super) fn locate(&self, code: Code, message: String, failure: &Failure) -> Diagnostic {
         let mut places = self.own_places(failure);
         // A broken constraint is the fault of the code that built the record.
         let constraint = (failure.kind == FailureKind::Constraint

@@ -213,7 +213,11 @@ impl Runtime<'_> {
         store
             .prepare(program.queries[query].reads.as_deref(), &mut reader)
             .map_err(|runaway| reader.machine.runaway_fault(&runaway))?;
-        reader.ask(query, all, &mut inputs, Some(store), View::Now)
+        let was_cancellable = reader.machine.is_cancellable;
+        reader.machine.is_cancellable |= reader.machine.is_prompted;
+        let answer = reader.ask(query, all, &mut inputs, Some(store), View::Now);
+        reader.machine.is_cancellable = was_cancellable;
+        answer
     }
 
     /// Calls a function that only reads, as the running agent, between or within its steps.

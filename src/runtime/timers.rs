@@ -52,6 +52,12 @@ impl Timers {
         }
     }
 
+    /// When a trigger's next tick is due, if this is its timer.
+    pub fn tick_of(&self, key: TimerKey, trigger: TriggerId) -> Option<Instant> {
+        let ((time, _), _, timer) = self.timers.get(key.0)?;
+        matches!(timer, Timer::Tick(own, _) if *own == trigger).then_some(*time)
+    }
+
     pub fn time_of(&self, key: TimerKey) -> Option<Instant> {
         self.timers.get(key.0).map(|((time, _), ..)| *time)
     }

@@ -7,6 +7,7 @@ mod aggregate;
 mod by_age;
 mod cells;
 mod index;
+mod interactive;
 mod matcher;
 mod matches;
 mod rules;

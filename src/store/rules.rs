@@ -41,7 +41,7 @@ pub struct Runaway {
 }
 
 #[derive(Clone, Default)]
-enum State {
+pub(super) enum State {
     #[default]
     Asleep,
     /// At the next settling, its rules from this one on are to be run on all the facts.
@@ -52,7 +52,7 @@ enum State {
 
 pub struct Strata {
     /// Empty while all are asleep.
-    states: Vec<State>,
+    pub(super) states: Vec<State>,
     /// The strata to bring up to date, descending.
     due: Vec<usize>,
     has_runaway: bool,
@@ -265,7 +265,7 @@ impl Store {
         }
     }
 
-    fn drop_derived(&mut self, id: TableId) {
+    pub(super) fn drop_derived(&mut self, id: TableId) {
         let table = self.edit(id);
         let derived: Vec<Row> = table.rows(View::Now).filter(|&row| table.age(row) == 0).collect();
         derived.into_iter().for_each(|row| table.set_present(row, false));

@@ -4,6 +4,7 @@
 pub mod ast;
 mod brackets;
 mod hints;
+pub mod input;
 mod layout;
 mod lexer;
 mod literal;
@@ -17,6 +18,14 @@ use crate::source::{Diagnostic, File};
 
 pub fn parse(file: &File, diagnostics: &mut Vec<Diagnostic>) -> Vec<ast::Statement> {
     let lexemes = lexer::lex(file, diagnostics);
+    parse_lexemes(file, lexemes, diagnostics)
+}
+
+fn parse_lexemes(
+    file: &File,
+    lexemes: Vec<token::Lexeme>,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<ast::Statement> {
     let lexemes = brackets::balance(file, lexemes, diagnostics);
     let lexemes = layout::lay_out(file, &lexemes);
     if let Err(diagnostic) = brackets::check_nesting(&lexemes) {

@@ -22,13 +22,25 @@ lalrpop_mod!(
 const MAX_RECOVERIES: usize = 24;
 
 pub fn statements(file: &File, lexemes: &[Lexeme], diagnostics: &mut Vec<Diagnostic>) -> Vec<Statement> {
+    top_level(lexemes).map(|chunk| statement(file, chunk, diagnostics)).collect()
+}
+
+/// Whether the last statement is sound as far as it goes, and needs more.
+pub fn stops_short(file: &File, lexemes: &[Lexeme]) -> bool {
+    let reader = Reader { file, diagnostics: Default::default() };
+    top_level(lexemes).last().is_some_and(|last| {
+        let tokens = last.iter().map(|it| (it.span.start, it.token, it.span.end));
+        matches!(tila::StatementParser::new().parse(&reader, tokens), Err(ParseError::UnrecognizedEof { .. }))
+    })
+}
+
+fn top_level(lexemes: &[Lexeme]) -> impl Iterator<Item = &[Lexeme]> {
     let mut depth = 0;
-    let top_level_end = |lexeme: &Lexeme| {
+    let top_level_end = move |lexeme: &Lexeme| {
         depth += i32::from(lexeme.token.closer().is_some()) - i32::from(lexeme.token.is_closer());
         depth == 0 && lexeme.token == Token::End
     };
-    let chunks = lexemes.split(top_level_end).filter(|chunk| !chunk.is_empty());
-    chunks.map(|chunk| statement(file, chunk, diagnostics)).collect()
+    lexemes.split(top_level_end).filter(|chunk| !chunk.is_empty())
 }
 
 fn statement(file: &File, lexemes: &[Lexeme], diagnostics: &mut Vec<Diagnostic>) -> Statement {

@@ -93,6 +93,10 @@ impl<I: Id, T> IdVec<I, T> {
         I::at(self.0.len() - 1)
     }
 
+    pub fn truncate(&mut self, length: usize) {
+        self.0.truncate(length);
+    }
+
     pub fn next_id(&self) -> I {
         I::at(self.0.len())
     }

@@ -47,6 +47,12 @@ impl Vm {
         }
     }
 
+    /// Like `raise`, where the fuel ran out: it fails the instruction that was to come next.
+    pub fn interrupt(&mut self, program: &Program, fault: Fault) -> Result<(), Fault> {
+        self.at.next += 1;
+        self.raise(program, fault)
+    }
+
     /// Ends a call that has run out of fuel. No catch within it may take the failure and carry on.
     #[cold]
     pub fn abandon(&mut self, program: &Program, mut fault: Fault) -> Fault {

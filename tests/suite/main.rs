@@ -10,7 +10,10 @@ mod limits;
 mod matcher;
 mod mutation;
 mod optimiser;
+mod repl;
 mod scripts;
 mod shortcuts;
 mod support;
+#[cfg(unix)]
+mod terminal;
 mod work;

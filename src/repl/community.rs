@@ -1,0 +1,240 @@
+//! A loaded program and its run, and the way of an input into them: parse, check, compile, call.
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::screen::Screen;
+use super::{Answer, Settings, Tried, Trouble, Unloaded};
+use crate::check::{Checker, Input, Revision, Shows, Variable};
+use crate::compile;
+use crate::driver::{self, Toolchain};
+use crate::runtime::{Options, Runtime};
+use crate::source::{File, closest};
+use crate::syntax::ast::{Statement, StatementKind};
+use crate::syntax::input::{self, Parsed};
+use crate::types::{AgentId, CodeId, Head, KindId, LocalId, Type};
+use crate::value::{Value, show_duration};
+
+/// The run names the single agents first, and `Main` is the first of those.
+pub const MAIN: AgentId = AgentId(0);
+
+pub struct Community {
+    pub runtime: Runtime<'static>,
+    pub screen: Screen,
+    pub checker: Rc<RefCell<Checker>>,
+    toolchain: Rc<RefCell<Toolchain>>,
+    /// The agent in whose world inputs run.
+    pub agent: AgentId,
+    kept: IndexMap<Rc<str>, Kept>,
+    inputs: usize,
+}
+
+/// A variable of an earlier input.
+struct Kept {
+    variable: Variable,
+    value: Value,
+    /// The one agent that may use it, if it holds more than data.
+    home: Option<AgentId>,
+}
+
+impl Community {
+    pub fn load(path: Option<&Path>, settings: &Settings) -> Result<Community, Unloaded> {
+        let text = path.map(driver::read_text).transpose().map_err(Unloaded::Unreadable)?;
+        let mut checked = driver::check_live(path.unwrap_or(Path::new("<prompt>")), text.unwrap_or_default());
+        let compiled = checked.compile_open(compile::Options { optimise: true });
+        let screen = Screen::new(settings, checked.sources().clone());
+        screen.diagnose(checked.diagnostics().to_vec());
+        let (program, toolchain) = compiled.ok_or(Unloaded::Errors)?;
+        // A run borrows its host. All that leaks is one small handle for each load.
+        let host = Box::leak(Box::new(screen.clone()));
+        let runtime = driver::with_stack(|| Runtime::paused(program, host, Options::default()));
+        let checker = toolchain.borrow().checker.clone();
+        Ok(Community { runtime, screen, checker, toolchain, agent: MAIN, kept: IndexMap::new(), inputs: 0 })
+    }
+
+    pub fn kind(&self) -> KindId {
+        self.runtime.names().agents[self.agent].kind
+    }
+
+    pub fn agent_name(&self) -> String {
+        self.runtime.names().agent(self.agent)
+    }
+
+    pub fn clock(&mut self) -> String {
+        let due = self.runtime.next_due().map(|due| show_duration(self.runtime.since_start(due)));
+        let next = due.map_or("no timer is set".into(), |due| format!("the next timer is due at {due}"));
+        format!("The clock is at {}; {next}.", show_duration(self.runtime.elapsed()))
+    }
+
+    /// Moves to the agent that prints as this text, or that this expression gives.
+    pub fn enter(&mut self, text: &str) -> Tried {
+        let (names, text) = (self.runtime.names(), text.trim());
+        let of_kind =
+            |agent: &AgentId| text.starts_with(&*names.schema.kinds[names.agents[*agent].kind].name);
+        let named = self.runtime.living().filter(of_kind).find(|&agent| names.agent(agent) == text);
+        let agent = match named {
+            Some(agent) => agent,
+            None if text.starts_with(char::is_uppercase) && !text.contains(['(', '.']) => {
+                let known: Vec<String> =
+                    self.runtime.living().take(1000).map(|agent| names.agent(agent)).collect();
+                let hint = closest(text, known.iter().map(String::as_str))
+                    .map_or("`:agents` lists those that are".into(), |near| {
+                        format!("did you mean `{near}`?")
+                    });
+                return Err(format!("no agent `{text}` is running; {hint}").into());
+            }
+            None => match self.evaluate(text, false, &mut |_| {})?.value {
+                agent @ Value::Agent(_) => agent.as_agent(),
+                _ => return Err(format!("`{text}` is not an agent").into()),
+            },
+        };
+        self.require_alive(agent)?;
+        self.agent = agent;
+        Ok(())
+    }
+
+    fn require_alive(&self, agent: AgentId) -> Tried {
+        if self.runtime.is_alive(agent) {
+            Ok(())
+        } else {
+            Err(format!("{} is not running", self.runtime.names().agent(agent)).into())
+        }
+    }
+
+    /// Goes back to `Main` if the current agent has stopped, and gives its name.
+    pub fn leave_if_stopped(&mut self) -> Option<String> {
+        let has_stopped = self.agent != MAIN && !self.runtime.is_alive(self.agent);
+        has_stopped.then(|| self.runtime.names().agent(std::mem::replace(&mut self.agent, MAIN)))
+    }
+
+    /// The variables of earlier inputs that the current agent may use.
+    pub fn variables(&self) -> Vec<Variable> {
+        self.kept
+            .values()
+            .filter(|kept| kept.home.is_none_or(|home| home == self.agent))
+            .map(|kept| kept.variable)
+            .collect()
+    }
+
+    pub fn forget_variable(&mut self, name: &str) -> bool {
+        self.kept.shift_remove(name).is_some()
+    }
+
+    pub fn source(&mut self, text: &str) -> Arc<File> {
+        self.inputs += 1;
+        self.checker.borrow_mut().sources.add(format!("<input {}>", self.inputs), text.trim_end(), false)
+    }
+
+    /// Gives the answer of the last statement. `tell` gets a line for each declaration.
+    pub fn evaluate(
+        &mut self,
+        text: &str,
+        replaces_rules: bool,
+        tell: &mut dyn FnMut(&str),
+    ) -> Tried<Answer> {
+        let statements = match input::parse(&self.source(text))? {
+            Parsed::Statements(statements) => statements,
+            condition => return self.run(&condition),
+        };
+        let is_declaration = |statement: &Statement| matches!(statement.kind, StatementKind::Declaration(_));
+        let nothing = || Answer { shows: Shows::Value(Type::UNIT), value: Value::Unit };
+        statements.chunk_by(|one, next| is_declaration(one) == is_declaration(next)).try_fold(
+            nothing(),
+            |_, part| {
+                if !is_declaration(&part[0]) {
+                    return self.run(&Parsed::Statements(part.to_vec()));
+                }
+                // Steps end first, since they may name agents.
+                self.runtime.finish_steps()?;
+                let (kind, next_agent) = (self.kind(), self.runtime.names().agents.next_id());
+                let summary = self.revise(|checker| {
+                    Ok(checker.add_declarations(part, kind, replaces_rules, next_agent)?)
+                })?;
+                summary.iter().for_each(|line| tell(line));
+                Ok(nothing())
+            },
+        )
+    }
+
+    fn run(&mut self, parsed: &Parsed) -> Tried<Answer> {
+        let before = self.checker.borrow().standing_counts();
+        let input = self.checker.borrow_mut().add_input(parsed, self.kind(), &self.variables())?;
+        if self.checker.borrow().standing_counts() != before {
+            self.revise(|_| Ok(Revision::default()))
+                .inspect_err(|_| self.checker.borrow_mut().drop_standing(before))?;
+        }
+        self.answer(&input)
+    }
+
+    /// Runs an input once, and keeps its variables.
+    pub fn answer(&mut self, input: &Input) -> Tried<Answer> {
+        let code = self.compile(input)?;
+        let outcome = self.call(input, code, &[])?;
+        let locals = &self.checker.borrow().program.locals;
+        for (&variable, value) in input.results.iter().zip(outcome.slots().iter().skip(1)) {
+            let local = &locals[variable.local];
+            let is_tied = |part: &Type| matches!(part.head(), Head::Handle | Head::Function | Head::Dynamic);
+            let home =
+                (!local.ty.is_construction() && local.ty.find(&is_tied).is_some()).then_some(self.agent);
+            self.kept.insert(local.name.clone(), Kept { variable, value: value.clone(), home });
+        }
+        Ok(Answer {
+            shows: input.shows.clone(),
+            value: outcome.slots().first().cloned().unwrap_or(Value::Unit),
+        })
+    }
+
+    pub fn compile(&mut self, input: &Input) -> Tried<CodeId> {
+        let (mut checker, program) = (self.checker.borrow_mut(), Rc::make_mut(self.runtime.program()));
+        program.has_constructions = checker.program.has_constructions;
+        let code =
+            self.toolchain.borrow_mut().session.add_function(&checker.program, program, input.function);
+        checker.discard(input.function);
+        Ok(code?)
+    }
+
+    /// Gives the input's tuple. Its parameters are among `given`, or else variables of earlier inputs.
+    pub fn call(&mut self, input: &Input, code: CodeId, given: &[(LocalId, &Value)]) -> Tried<Value> {
+        self.require_alive(self.agent)?;
+        let known =
+            || given.iter().copied().chain(self.kept.values().map(|kept| (kept.variable.local, &kept.value)));
+        let value_of = |local: &LocalId| {
+            known().find(|(own, _)| own == local).map_or(Value::None, |(_, value)| value.clone())
+        };
+        let arguments = input.parameters.iter().map(value_of).collect();
+        Ok(self.runtime.call(self.agent, code, arguments, input.effects)?)
+    }
+
+    /// Changes the program and moves the agents over to it, or else leaves all as it was.
+    pub fn revise(&mut self, change: impl FnOnce(&mut Checker) -> Tried<Revision>) -> Tried<Vec<String>> {
+        self.runtime.finish_steps()?;
+        let saved = (self.checker.borrow().clone(), self.toolchain.borrow().clone());
+        let revision = change(&mut self.checker.borrow_mut());
+        revision.and_then(|revision| self.install(revision)).inspect_err(|_| {
+            (*self.checker.borrow_mut(), *self.toolchain.borrow_mut()) = saved;
+        })
+    }
+
+    fn install(&mut self, revision: Revision) -> Tried<Vec<String>> {
+        let mut program = (**self.runtime.program()).clone();
+        let catch_up = {
+            let (source, mut toolchain) = (&self.checker.borrow().program, self.toolchain.borrow_mut());
+            program.has_constructions = source.has_constructions;
+            toolchain.forget(revision.replaces_code);
+            toolchain.session.revise(source, &mut program, revision.replaces_code)?;
+            revision
+                .catch_up
+                .map(|function| toolchain.session.add_function(source, &mut program, function))
+                .transpose()?
+        };
+        revision.catch_up.into_iter().for_each(|function| self.checker.borrow_mut().discard(function));
+        self.runtime
+            .revise(program.into(), self.kind(), &revision.added, &revision.retired, catch_up)
+            .map_err(Trouble::Message)?;
+        Ok(revision.summary)
+    }
+}
