@@ -45,7 +45,7 @@ impl Machine<'_> {
         let toolchain = self.program.toolchain.clone().ok_or("there is no compiler".into());
         let code = toolchain.and_then(|it| it.borrow_mut().script(&mut self.program, construction, site));
         let code = code.map_err(|why| FailureKind::Limit.because(why))?;
-        Ok(Value::Closure(Record::taking(ShapeId(code.0), &mut []).into()))
+        Ok(Value::Closure(Record::taking(ShapeId(code.0), &mut [])))
     }
 
     /// The refusal of the first construction in a message or an answer that its receiver cannot take.
