@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::community::Community;
 use super::table::{self, Cell};
 use super::{Repl, Tried, Trouble, Unloaded};
-use crate::source::{closest, count};
+use crate::source::{closest, count, enumerate};
 use crate::syntax::ast::{self, StatementKind};
 use crate::syntax::{self, input};
 use crate::value::{Notation, Value};
@@ -93,6 +93,10 @@ impl Repl {
         let starting: Vec<_> = COMMANDS.iter().filter(|command| command.name.starts_with(name)).collect();
         let command = match (starting.iter().find(|command| command.name == name), &starting[..]) {
             (Some(command), _) | (_, [command]) => command,
+            (_, [_, _, ..]) if !name.is_empty() => {
+                let names = enumerate(starting.iter().map(|command| format!("`:{}`", command.name)), "or");
+                return Err(format!("`:{name}` could be {names}").into());
+            }
             _ => {
                 let near = closest(name, COMMANDS.iter().map(|command| command.name));
                 let hint =

@@ -8,7 +8,7 @@ use serde_json::json;
 use tempfile::TempDir;
 use tila::repl::is_unfinished;
 
-use crate::support::{assert_same_lines, for_each_seed, join, read};
+use crate::support::{assert_same_lines, files, for_each_seed, join, read};
 
 struct Outcome {
     status: i32,
@@ -105,13 +105,39 @@ fn the_sessions_of_the_manual_are_what_happens() {
 }
 
 #[test]
+fn a_program_prints_the_same_under_the_prompt() {
+    let folder = TempDir::new().unwrap();
+    let has_no_settings =
+        |path: &std::path::PathBuf| !read(path).contains("--?") && !read(path).contains("--!");
+    let examples = files("examples", "agent").into_iter().filter(|path| path.ends_with("main.agent"));
+    let programs: Vec<_> =
+        files("tests/programs", "agent").into_iter().filter(has_no_settings).chain(examples).collect();
+    assert!(programs.len() > 100);
+    for path in programs {
+        let [run, prompted] = [["run", "--simulate"], ["repl", "--paused"]].map(|[verb, flag]| {
+            let command = command(Path::new("."), &[verb, flag, path.to_str().unwrap()]);
+            String::from_utf8(with_input(command, folder.path(), ":run").output().unwrap().stdout).unwrap()
+        });
+        let printed = prompted.rsplit_once("The clock is at").map_or(&*prompted, |(printed, _)| printed);
+        assert_eq!(printed.trim_end(), run.trim_end(), "{}", path.display());
+    }
+}
+
+#[test]
 fn an_error_loses_nothing_and_sets_the_status() {
-    let input = "var n = 1\nn +* 2\nmissing\nn := 5; let m = 1 / 0\nrelation A(x: Nope)\nrelation A(x: Int)\n:nope\n:in\nmissing\nn";
+    let input = "var n = 1\nn +* 2\nmissing\nn := 5; let m = 1 / 0\nrelation A(x: Nope)\nrelation A(x: Int)\n:nope\n:wh\n:in\nmissing\nn";
     let outcome = session("", input);
     outcome.assert(
         1,
         "Defined relation A.\n1\n",
-        &["E0102", "division by zero", "`Nope`", "no command `:nope`", "write `:in AGENT`"],
+        &[
+            "E0102",
+            "division by zero",
+            "`Nope`",
+            "no command `:nope`",
+            "`:why` or `:whynot`",
+            "write `:in AGENT`",
+        ],
     );
     assert_eq!(outcome.stderr.matches("unknown variable `missing`").count(), 2);
     session("", "1\n:quit\nmissing").assert(0, "1\n", &[]);
