@@ -1,17 +1,19 @@
 //! `tila check`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use indexmap::{IndexMap, IndexSet};
-use serde_json::json;
+use indexmap::IndexSet;
+use serde_json::{Map, Value, json};
 
+use super::progress::showing_progress;
 use super::{FAILED, MISUSED, Status, misused, print, remark, show_diagnostics};
-use crate::driver;
-use crate::source::{Code, count};
+use crate::driver::{self, Unreadable};
+use crate::formats::rdf;
+use crate::source::{Code, Diagnostic, Report, Sources, count};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Each file is checked as a program of its own, with what it imports
+    /// Programs or ontologies. Each is checked on its own, with what it imports
     #[arg(required = true)]
     files: Vec<PathBuf>,
     #[arg(long, value_enum, default_value_t = Format::Text)]
@@ -26,41 +28,94 @@ enum Format {
     Json,
 }
 
-pub fn check(Arguments { files, format }: Arguments) -> Status {
+/// What was found in one file, of whatever sort.
+struct Findings {
+    sources: Sources,
+    diagnostics: Vec<Diagnostic>,
+    summary: Map<String, Value>,
+}
+
+pub fn check(arguments: Arguments) -> Status {
+    let Arguments { files, format, .. } = &arguments;
     // Two files that import a third would each report its faults.
-    let mut diagnostics = IndexSet::new();
-    let mut summary = IndexMap::from([("files", files.len()), ("errors", 0), ("warnings", 0)]);
+    let mut reports = IndexSet::new();
+    let mut total = summary_of([("files", files.len()), ("errors", 0), ("warnings", 0)]);
     let mut status = 0;
-    for path in &files {
-        match driver::check_file(path).map(driver::Checked::strict) {
-            Ok(checked) => {
-                status = status.max(if checked.has_errors() { FAILED } else { 0 });
-                checked
-                    .census()
-                    .into_iter()
-                    .for_each(|(sort, number)| *summary.entry(sort).or_default() += number);
+    for path in files {
+        match check_file(path) {
+            Ok(Findings { sources, diagnostics, summary }) => {
+                status = status.max(if diagnostics.iter().any(Diagnostic::is_error) { FAILED } else { 0 });
                 match format {
-                    Format::Text => show_diagnostics(&checked),
-                    Format::Json => diagnostics.extend(checked.reports().map(|report| report.to_json())),
+                    Format::Text => {
+                        show_diagnostics(&diagnostics, &sources);
+                        remark(&describe(path, &summary).unwrap_or_default());
+                    }
+                    Format::Json => {
+                        let report = |diagnostic| Report { diagnostic, sources: sources.clone() }.to_json();
+                        reports.extend(diagnostics.into_iter().map(report));
+                    }
                 }
+                add_up(&mut total, summary);
             }
             Err(unreadable) => {
                 let file = path.display().to_string();
-                diagnostics.insert(json!({
-                    "severity": "error", "code": Code::Unreadable.id(), "message": unreadable.to_string(), "file": file, "line": 1, "column": 1,
+                reports.insert(json!({
+                    "severity": "error", "code": Code::Unreadable.id(), "message": unreadable.to_string(), "file": file, "line": unreadable.line, "column": 1,
                 }));
                 status = misused(unreadable).max(MISUSED);
             }
         }
     }
-    if format == Format::Json {
-        summary["errors"] = diagnostics.iter().filter(|diagnostic| diagnostic["severity"] == "error").count();
-        summary["warnings"] = diagnostics.len() - summary["errors"];
-        let summary: serde_json::Map<_, _> =
-            summary.into_iter().map(|(sort, number)| (sort.into(), number.into())).collect();
-        print(&format!("{:#}\n", json!({ "diagnostics": Vec::from_iter(diagnostics), "summary": summary })))?;
+    if *format == Format::Json {
+        let errors = reports.iter().filter(|report| report["severity"] == "error").count();
+        total.extend(summary_of([("errors", errors), ("warnings", reports.len() - errors)]));
+        print(&format!("{:#}\n", json!({ "diagnostics": Vec::from_iter(reports), "summary": total })))?;
     } else if status == 0 {
         remark(&format!("no errors in {}\n", count(files.len(), "file")));
     }
     Ok(status)
+}
+
+fn check_file(path: &Path) -> Result<Findings, Unreadable> {
+    if rdf::is_ontology(path) {
+        let driver::CheckedOntology { sources, diagnostics, summary, .. } =
+            showing_progress(|progress| driver::check_ontology(path, progress))?;
+        return Ok(Findings { sources, diagnostics, summary });
+    }
+    let checked = driver::check_file(path)?.strict();
+    let (sources, diagnostics) = (checked.sources().clone(), checked.diagnostics().to_vec());
+    Ok(Findings { sources, diagnostics, summary: summary_of(checked.census()) })
+}
+
+fn summary_of(counts: impl IntoIterator<Item = (&'static str, usize)>) -> Map<String, Value> {
+    counts.into_iter().map(|(field, number)| (field.into(), number.into())).collect()
+}
+
+/// Numbers are added, lists are joined, and a Boolean is true if it is so for every file.
+fn add_up(total: &mut Map<String, Value>, summary: Map<String, Value>) {
+    for (field, value) in summary {
+        match (total.entry(field).or_insert(Value::Null), value) {
+            (Value::Number(sum), Value::Number(more)) => {
+                *sum = [&*sum, &more].into_iter().filter_map(|it| it.as_u64()).sum::<u64>().into();
+            }
+            (Value::Array(list), Value::Array(more)) => list.extend(more),
+            (Value::Bool(all), Value::Bool(this)) => *all &= this,
+            (first, value) => *first = value,
+        }
+    }
+}
+
+/// A line on what an ontology holds, which shows that it was read as its author meant.
+fn describe(path: &Path, summary: &Map<String, Value>) -> Option<String> {
+    let nouns = [
+        ("triple", "triples"),
+        ("class", "classes"),
+        ("property", "properties"),
+        ("individual", "individuals"),
+    ];
+    let counts = nouns.into_iter().map(|(one, many)| {
+        let number = summary.get(many)?;
+        Some(format!("{number} {}", if number == 1 { one } else { many }))
+    });
+    Some(format!("{}: {}\n", path.display(), counts.collect::<Option<Vec<_>>>()?.join(", ")))
 }

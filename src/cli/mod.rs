@@ -1,6 +1,7 @@
 //! The `tila` command.
 
 mod check;
+mod progress;
 mod query;
 mod repl;
 mod run;
@@ -15,8 +16,8 @@ use clap::{Parser, Subcommand};
 
 use crate::bytecode::Program;
 use crate::compile;
-use crate::driver::{self, Checked};
-use crate::source::{Code, count};
+use crate::driver;
+use crate::source::{Code, Diagnostic, Report, Sources, count};
 
 /// Errors were found, or the program failed.
 const FAILED: u8 = 1;
@@ -36,7 +37,7 @@ struct Arguments {
 enum Command {
     /// Compile and run a program
     Run(run::Arguments),
-    /// Check programs without running them
+    /// Check programs without running them, and ontologies
     Check(check::Arguments),
     /// Load a community and work with it at a prompt
     Repl(repl::Arguments),
@@ -74,17 +75,19 @@ fn explain(id: &str) -> Status {
 fn build(path: &Path) -> Result<Rc<Program>, u8> {
     let mut checked = driver::check_file(path).map_err(misused)?;
     let program = checked.compile(compile::Options { optimise: true });
-    show_diagnostics(&checked);
+    show_diagnostics(checked.diagnostics(), checked.sources());
     // The process ends before the memory would be needed again.
     std::mem::forget(checked);
     program.ok_or(FAILED)
 }
 
-fn show_diagnostics(checked: &Checked) {
-    checked.reports().take(DIAGNOSTICS_SHOWN).for_each(|report| remark(&report.draw(use_color())));
-    let errors: Vec<_> = checked.diagnostics().iter().filter(|diagnostic| diagnostic.is_error()).collect();
+fn show_diagnostics(diagnostics: &[Diagnostic], sources: &Sources) {
+    for diagnostic in diagnostics.iter().take(DIAGNOSTICS_SHOWN) {
+        remark(&Report { diagnostic: diagnostic.clone(), sources: sources.clone() }.draw(use_color()));
+    }
+    let errors: Vec<_> = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).collect();
     if let Some(first) = errors.first() {
-        let shown = if checked.diagnostics().len() > DIAGNOSTICS_SHOWN {
+        let shown = if diagnostics.len() > DIAGNOSTICS_SHOWN {
             format!(" (the first {DIAGNOSTICS_SHOWN} are shown)")
         } else {
             String::new()

@@ -1,59 +1,18 @@
 //! Reads a program's files and follows their imports.
 
 use std::collections::HashSet;
-use std::fmt;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::check::Checker;
+use crate::formats::file::read_text;
 use crate::source::{Code, Diagnostic, Span};
 use crate::syntax::ast::{Declaration, ExprKind, Statement, StatementKind};
 use crate::syntax::parse;
 use crate::tils::{Scripts, is_script};
 
-/// The most bytes in one file, and in all the files of a program.
-const MAX_FILE: u64 = 64 << 20;
+/// The most bytes in all the files of a program.
 const MAX_PROGRAM: u32 = 1 << 30;
 const MAX_IMPORT_DEPTH: usize = 1000;
-
-#[derive(Debug)]
-pub struct Unreadable {
-    pub path: PathBuf,
-    pub reason: String,
-}
-
-impl fmt::Display for Unreadable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "cannot read `{}`: {}", self.path.display(), self.reason)
-    }
-}
-
-impl std::error::Error for Unreadable {}
-
-/// A source file's text, with `\n` for every line break. It is UTF-8, or as its byte-order mark says.
-pub fn read_text(path: &Path) -> Result<String, Unreadable> {
-    let unreadable = |reason| Unreadable { path: path.into(), reason };
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes))
-        .map_err(|error| unreadable(error.to_string()))?;
-    if bytes.len() as u64 > MAX_FILE {
-        return Err(unreadable(format!("it is larger than {} MiB", MAX_FILE >> 20)));
-    }
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    match text.find(|character| character == '\0' || is_malformed && character == char::REPLACEMENT_CHARACTER)
-    {
-        Some(at) => {
-            let fault = match text[at..].starts_with('\0') {
-                true => "holds a NUL byte; remove it, or if the file is UTF-16, save it as UTF-8",
-                false => "is not UTF-8 text; save the file as UTF-8",
-            };
-            Err(unreadable(format!("line {} {fault}", text[..at].matches('\n').count() + 1)))
-        }
-        None => Ok(text),
-    }
-}
 
 /// The text of a file that is imported `depth` deep, or why the program cannot have it.
 pub fn read_import(path: &Path, depth: usize, checker: &Checker) -> Result<String, String> {

@@ -2,14 +2,16 @@
 
 mod hosts;
 mod load;
+mod ontology;
 mod toolchain;
 
 use std::cell::RefCell;
 use std::path::Path;
 use std::rc::Rc;
 
+pub use crate::formats::file::{Unreadable, read_text};
 pub use hosts::{Clock, Console, Recorder, World};
-pub use load::{Unreadable, read_text};
+pub use ontology::{CheckedOntology, check_ontology, check_ontology_text};
 pub use toolchain::Toolchain;
 
 use crate::bytecode;

@@ -51,6 +51,9 @@ codes! {
     Deadlock = "E0903",
     Runaway = "E0904",
     NotUnderstood = "W0905",
+    MalformedOntology = "E1001",
+    OtherSyntax = "E1002",
+    OntologyTooLarge = "E1003",
 }
 
 impl Code {

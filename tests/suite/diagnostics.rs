@@ -49,13 +49,17 @@ fn miette_sees_the_code_the_help_and_the_place() {
     assert_eq!((contents.data(), contents.line()), (&b"ratng"[..], 2));
 }
 
-/// The runner of `tests/programs` checks that each example gets what it expects.
+/// The runner of `tests/programs` checks that each example in Tila gets what it expects, and
+/// `ontologies` does so for those in Turtle.
 #[test]
 fn every_code_is_explained_with_an_example() {
     for code in Code::ALL {
         let section = code.explanation().unwrap_or_else(|| panic!("spec/errors.md lacks {}", code.id()));
-        let mut examples = section.split("```tila\n").skip(1).filter_map(|rest| rest.split("```").next());
-        let expectation = format!("--! {}", code.id());
-        assert!(examples.any(|example| example.contains(&expectation)), "{} has no example", code.id());
+        let has_example = |(fence, mark): (&str, &str)| {
+            let mut examples = section.split(fence).skip(1).filter_map(|rest| rest.split("```").next());
+            examples.any(|example| example.contains(&format!("{mark} {}", code.id())))
+        };
+        let notations = [("```tila\n", "--!"), ("```turtle\n", "#!"), ("```xml\n", "#!")];
+        assert!(notations.into_iter().any(has_example), "{} has no example", code.id());
     }
 }

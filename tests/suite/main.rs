@@ -9,6 +9,7 @@ mod library;
 mod limits;
 mod matcher;
 mod mutation;
+mod ontologies;
 mod optimiser;
 mod repl;
 mod scripts;

@@ -1,0 +1,33 @@
+//! Reading files of RDF and OWL.
+
+use std::path::Path;
+
+use tila::driver::check_ontology_text;
+
+use crate::support::{drawn, files, read};
+
+/// `#! E1001` marks each line of a `turtle` or `xml` block that gets a diagnostic. A block with no
+/// mark is not checked, since it may be a fragment.
+#[test]
+fn the_examples_of_the_manual_get_what_they_expect() {
+    let pages = Vec::from_iter(files("spec", "md").into_iter().map(read));
+    let blocks =
+        pages.iter().flat_map(|page| page.split("```turtle\n").skip(1).chain(page.split("```xml\n").skip(1)));
+    let examples =
+        Vec::from_iter(blocks.filter_map(|rest| rest.split("```").next()).filter(|it| it.contains("#! ")));
+    assert!(!examples.is_empty());
+    for example in examples {
+        let marks = example.lines().zip(1..).flat_map(|(line, number)| {
+            line.split("#! ").skip(1).filter_map(move |mark| Some((number, mark.split(' ').next()?)))
+        });
+        let checked = check_ontology_text(Path::new("spec/example.owl"), example.into());
+        let found = checked.diagnostics.iter().map(|diagnostic| {
+            let span = diagnostic.span();
+            (checked.sources.file(span).position(span.start).0, diagnostic.code.id())
+        });
+        let [mut expected, mut found] = [Vec::from_iter(marks), Vec::from_iter(found)];
+        expected.sort();
+        found.sort();
+        assert_eq!(found, expected, "{example}{}", drawn(checked.reports()));
+    }
+}
