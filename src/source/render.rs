@@ -46,9 +46,13 @@ impl Report {
         }
         report.with_notes(notes);
         report.with_helps(help);
-        let files = labels.iter().map(|label| self.sources.file(label.span));
-        let cache = ariadne::FnCache::new(|_: &&str| Err::<&str, _>("not a file of this program"))
-            .with_sources(files.map(|file| (&*file.name, Source::from(&*file.text))).collect());
+        let excerpts = labels.iter().map(|label| {
+            let (file, first_line, bytes) = self.excerpt(label.span);
+            // Empty lines keep the numbering, since ariadne's own offset does not reach the margin.
+            (&*file.name, Source::from("\n".repeat(first_line) + &file.text[bytes]))
+        });
+        let cache = ariadne::FnCache::new(|_: &&str| Err::<String, _>("not a file of this program"))
+            .with_sources(excerpts.collect());
         let mut drawn = Vec::new();
         report.finish().write(cache, &mut drawn).expect("writing to memory cannot fail");
         String::from_utf8_lossy(&drawn).lines().map(|line| format!("{}\n", line.trim_end())).collect()
@@ -80,12 +84,25 @@ impl Report {
         })
     }
 
-    /// A span in its own file, cut to its first line so that a label never frames a whole body.
-    fn locate(&self, span: Span) -> (&str, Range<usize>) {
+    /// The file of a span, and the index and bytes of the lines from its first label to its last.
+    /// ariadne indexes all that it is given, which for a large file of data takes long.
+    fn excerpt(&self, span: Span) -> (&File, usize, Range<usize>) {
         let file = self.sources.file(span);
+        let spans = self.diagnostic.labels.iter().map(|label| label.span);
+        let labelled = spans.filter(|&it| self.sources.file(it).base == file.base).fold(span, Span::to);
+        let Range { start, end } = file.range(labelled);
+        // The end of a file is drawn on the line before it.
+        let (first_line, start) = file.line_at(start.min(file.text.len().saturating_sub(1)));
+        let end = file.text[end..].find('\n').map_or(file.text.len(), |length| end + length + 1);
+        (file, first_line, start..end)
+    }
+
+    /// A span in its file's excerpt, cut to its first line so that a label never frames a whole body.
+    fn locate(&self, span: Span) -> (&str, Range<usize>) {
+        let (file, first_line, excerpt) = self.excerpt(span);
         let range = file.range(span);
-        let first_line = file.text[range.clone()].lines().next().unwrap_or_default();
-        (&file.name, range.start..range.start + first_line.len())
+        let start = first_line + range.start - excerpt.start;
+        (&file.name, start..start + file.text[range].lines().next().unwrap_or_default().len())
     }
 
     fn is_too_wide(&self, span: Span) -> bool {
