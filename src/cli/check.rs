@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
 use super::progress::showing_progress;
+use super::validate::{undecided, validate};
 use super::{FAILED, MISUSED, Status, misused, print, remark, show_diagnostics};
 use crate::driver::{self, Unreadable};
 use crate::formats::rdf;
@@ -18,39 +19,51 @@ pub struct Arguments {
     files: Vec<PathBuf>,
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
+    /// Validate the files as RDF data against the SHACL shapes in this file
+    #[arg(long, required_if_eq("format", "shacl"))]
+    shapes: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
+pub enum Format {
     /// Drawn on stderr
     Text,
     /// One object on stdout
     Json,
+    /// The W3C validation report on stdout, in Turtle
+    Shacl,
 }
 
 /// What was found in one file, of whatever sort.
-struct Findings {
-    sources: Sources,
-    diagnostics: Vec<Diagnostic>,
-    summary: Map<String, Value>,
+pub struct Findings {
+    pub sources: Sources,
+    pub diagnostics: Vec<Diagnostic>,
+    pub summary: Map<String, Value>,
+    /// What to show in place of the diagnostics, in a format other than JSON.
+    pub rendered: Option<String>,
 }
 
 pub fn check(arguments: Arguments) -> Status {
-    let Arguments { files, format, .. } = &arguments;
+    let Arguments { files, format, shapes } = &arguments;
+    if *format == Format::Shacl && files.len() > 1 {
+        return Err(misused("a validation report is about one data file"));
+    }
     // Two files that import a third would each report its faults.
     let mut reports = IndexSet::new();
     let mut total = summary_of([("files", files.len()), ("errors", 0), ("warnings", 0)]);
     let mut status = 0;
     for path in files {
-        match check_file(path) {
-            Ok(Findings { sources, diagnostics, summary }) => {
+        match shapes.as_ref().map_or_else(|| check_file(path), |shapes| validate(path, shapes, *format)) {
+            Ok(Findings { sources, diagnostics, summary, rendered }) => {
                 status = status.max(if diagnostics.iter().any(Diagnostic::is_error) { FAILED } else { 0 });
-                match format {
-                    Format::Text => {
+                match (format, rendered) {
+                    (Format::Text, Some(text)) => remark(&text),
+                    (Format::Shacl, report) => drop(print(&report.unwrap_or_default())?),
+                    (Format::Text, None) => {
                         show_diagnostics(&diagnostics, &sources);
                         remark(&describe(path, &summary).unwrap_or_default());
                     }
-                    Format::Json => {
+                    (Format::Json, _) => {
                         let report = |diagnostic| Report { diagnostic, sources: sources.clone() }.to_json();
                         reports.extend(diagnostics.into_iter().map(report));
                     }
@@ -63,6 +76,9 @@ pub fn check(arguments: Arguments) -> Status {
                     "severity": "error", "code": Code::Unreadable.id(), "message": unreadable.to_string(), "file": file, "line": unreadable.line, "column": 1,
                 }));
                 status = misused(unreadable).max(MISUSED);
+                if shapes.is_some() {
+                    add_up(&mut total, undecided());
+                }
             }
         }
     }
@@ -70,7 +86,7 @@ pub fn check(arguments: Arguments) -> Status {
         let errors = reports.iter().filter(|report| report["severity"] == "error").count();
         total.extend(summary_of([("errors", errors), ("warnings", reports.len() - errors)]));
         print(&format!("{:#}\n", json!({ "diagnostics": Vec::from_iter(reports), "summary": total })))?;
-    } else if status == 0 {
+    } else if status == 0 && shapes.is_none() {
         remark(&format!("no errors in {}\n", count(files.len(), "file")));
     }
     Ok(status)
@@ -80,26 +96,30 @@ fn check_file(path: &Path) -> Result<Findings, Unreadable> {
     if rdf::is_ontology(path) {
         let driver::CheckedOntology { sources, diagnostics, summary, .. } =
             showing_progress(|progress| driver::check_ontology(path, progress))?;
-        return Ok(Findings { sources, diagnostics, summary });
+        return Ok(Findings { sources, diagnostics, summary, rendered: None });
     }
     let checked = driver::check_file(path)?.strict();
     let (sources, diagnostics) = (checked.sources().clone(), checked.diagnostics().to_vec());
-    Ok(Findings { sources, diagnostics, summary: summary_of(checked.census()) })
+    Ok(Findings { sources, diagnostics, summary: summary_of(checked.census()), rendered: None })
 }
 
-fn summary_of(counts: impl IntoIterator<Item = (&'static str, usize)>) -> Map<String, Value> {
+pub fn summary_of(counts: impl IntoIterator<Item = (&'static str, usize)>) -> Map<String, Value> {
     counts.into_iter().map(|(field, number)| (field.into(), number.into())).collect()
 }
 
-/// Numbers are added, lists are joined, and a Boolean is true if it is so for every file.
+/// Numbers are added, lists are joined, and `false` outweighs `null`, which outweighs `true`.
 fn add_up(total: &mut Map<String, Value>, summary: Map<String, Value>) {
     for (field, value) in summary {
-        match (total.entry(field).or_insert(Value::Null), value) {
+        let Some(so_far) = total.get_mut(&field) else {
+            total.insert(field, value);
+            continue;
+        };
+        match (so_far, value) {
             (Value::Number(sum), Value::Number(more)) => {
                 *sum = [&*sum, &more].into_iter().filter_map(|it| it.as_u64()).sum::<u64>().into();
             }
             (Value::Array(list), Value::Array(more)) => list.extend(more),
-            (Value::Bool(all), Value::Bool(this)) => *all &= this,
+            (Value::Bool(false), _) | (Value::Null, Value::Bool(true)) => {}
             (first, value) => *first = value,
         }
     }

@@ -6,6 +6,7 @@ mod query;
 mod repl;
 mod run;
 mod terminal;
+mod validate;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};

@@ -4,6 +4,7 @@ mod hosts;
 mod load;
 mod ontology;
 mod toolchain;
+mod validation;
 
 use std::cell::RefCell;
 use std::path::Path;
@@ -13,6 +14,7 @@ pub use crate::formats::file::{Unreadable, read_text};
 pub use hosts::{Clock, Console, Recorder, World};
 pub use ontology::{CheckedOntology, check_ontology, check_ontology_text};
 pub use toolchain::Toolchain;
+pub use validation::DataAndShapes;
 
 use crate::bytecode;
 use crate::check::Checker;

@@ -3,5 +3,6 @@
 pub mod file;
 mod progress;
 pub mod rdf;
+pub mod shacl;
 
 pub use progress::Progress;

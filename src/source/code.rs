@@ -54,6 +54,11 @@ codes! {
     MalformedOntology = "E1001",
     OtherSyntax = "E1002",
     OntologyTooLarge = "E1003",
+    ShapeViolation = "E1201",
+    ShapeAdvice = "W1202",
+    IllFormedShape = "E1203",
+    UncheckedConstraint = "W1204",
+    IdleShape = "W1205",
 }
 
 impl Code {

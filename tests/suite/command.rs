@@ -11,21 +11,21 @@ use tila::source::Code;
 use crate::support::{assert_same_lines, files, read};
 
 #[derive(Debug)]
-struct Outcome {
-    status: i32,
-    stdout: String,
-    stderr: String,
+pub struct Outcome {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
 }
 
 impl Outcome {
     #[track_caller]
-    fn assert(&self, status: i32, stdout: &str, in_stderr: &str) {
+    pub fn assert(&self, status: i32, stdout: &str, in_stderr: &str) {
         assert_eq!((self.status, &*self.stdout), (status, stdout), "{}", self.stderr);
         assert!(self.stderr.contains(in_stderr), "{}", self.stderr);
         assert_eq!(self.stderr.is_empty(), in_stderr.is_empty(), "{}", self.stderr);
     }
 
-    fn json(&self) -> Value {
+    pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).expect("stdout is one JSON value")
     }
 }
@@ -36,7 +36,7 @@ fn command(folder: &Path, arguments: &str) -> Command {
     command
 }
 
-fn tila_in(folder: &Path, arguments: &str) -> Outcome {
+pub fn tila_in(folder: &Path, arguments: &str) -> Outcome {
     let output = command(folder, arguments).output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Outcome { status: output.status.code().expect("no signal ends it"), stdout, stderr }

@@ -13,6 +13,7 @@ mod ontologies;
 mod optimiser;
 mod repl;
 mod scripts;
+mod shacl;
 mod shortcuts;
 mod support;
 #[cfg(unix)]

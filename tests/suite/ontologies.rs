@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tila::driver::check_ontology_text;
 
-use crate::support::{drawn, files, read};
+use crate::support::{files, read};
 
 /// `#! E1001` marks each line of a `turtle` or `xml` block that gets a diagnostic. A block with no
 /// mark is not checked, since it may be a fragment.
@@ -20,14 +20,19 @@ fn the_examples_of_the_manual_get_what_they_expect() {
         let marks = example.lines().zip(1..).flat_map(|(line, number)| {
             line.split("#! ").skip(1).filter_map(move |mark| Some((number, mark.split(' ').next()?)))
         });
-        let checked = check_ontology_text(Path::new("spec/example.owl"), example.into());
-        let found = checked.diagnostics.iter().map(|diagnostic| {
+        let (sources, diagnostics) = if example.contains("/ns/shacl#") {
+            crate::shacl::validate_text(example)
+        } else {
+            let checked = check_ontology_text(Path::new("spec/example.owl"), example.into());
+            (checked.sources, checked.diagnostics)
+        };
+        let found = diagnostics.iter().map(|diagnostic| {
             let span = diagnostic.span();
-            (checked.sources.file(span).position(span.start).0, diagnostic.code.id())
+            (sources.file(span).position(span.start).0, diagnostic.code.id())
         });
         let [mut expected, mut found] = [Vec::from_iter(marks), Vec::from_iter(found)];
         expected.sort();
         found.sort();
-        assert_eq!(found, expected, "{example}{}", drawn(checked.reports()));
+        assert_eq!(found, expected, "{example}{diagnostics:#?}");
     }
 }

@@ -1,0 +1,45 @@
+//! Reads data and shapes for a validation with SHACL.
+
+use std::path::Path;
+
+use super::{Unreadable, with_stack};
+use crate::formats::Progress;
+use crate::formats::rdf::{self, Document, Imports};
+use crate::formats::shacl::{self, Validation};
+use crate::source::{Diagnostic, Sources};
+
+pub struct DataAndShapes {
+    pub sources: Sources,
+    shapes: Document,
+    /// `None` if one file holds both, so that they share its blank nodes.
+    data: Option<Document>,
+}
+
+impl DataAndShapes {
+    pub fn read(data: &Path, shapes: &Path, progress: &Progress) -> Result<DataAndShapes, Unreadable> {
+        let is_one_file =
+            data.canonicalize().is_ok_and(|data| shapes.canonicalize().is_ok_and(|it| it == data));
+        with_stack(|| {
+            let mut sources = Sources::default();
+            let mut read = |path, imports| rdf::read(path, &mut sources, imports, progress);
+            let shapes = read(shapes, Imports::Follow)?;
+            let data = if is_one_file { None } else { Some(read(data, Imports::Ignore)?) };
+            Ok(DataAndShapes { sources, shapes, data })
+        })
+    }
+
+    pub fn data(&self) -> &Document {
+        self.data.as_ref().unwrap_or(&self.shapes)
+    }
+
+    /// The validation, unless the files have errors, and all diagnostics other than its results.
+    pub fn validate(&self, progress: &Progress) -> (Option<Validation<'_>>, Vec<Diagnostic>) {
+        let documents = std::iter::once(&self.shapes).chain(&self.data);
+        let mut diagnostics = Vec::from_iter(documents.flat_map(|it| it.diagnostics.iter().cloned()));
+        if diagnostics.iter().any(Diagnostic::is_error) {
+            return (None, diagnostics);
+        }
+        let validation = shacl::validate(&self.data().graph, &self.shapes.graph, &mut diagnostics, progress);
+        (validation, diagnostics)
+    }
+}
