@@ -4,6 +4,7 @@
 mod measure;
 mod peers;
 mod scaling;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -78,6 +79,9 @@ fn compare(is_wanted: &dyn Fn(&str) -> bool) -> Result<(), String> {
                 theirs.seconds / own.seconds
             );
         }
+    }
+    if is_wanted("validate") {
+        validate::report()?;
     }
     Ok(())
 }
