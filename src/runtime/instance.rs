@@ -209,7 +209,7 @@ impl Runtime<'_> {
             _ => {}
         }
         let (vm, program) = (&mut self.machine.vm, &self.machine.program);
-        vm.resume(&mut self.instances[id].stack);
+        vm.resume(program, &mut self.instances[id].stack);
         if let Some(outcome) = outcome
             && let Instruction::Operate { to, .. } = *vm.request(program)
             && let Err(fault) = vm.answer(program, to, outcome)

@@ -173,7 +173,7 @@ impl<'h> Runtime<'h> {
         self.running = Running { instance: Some(id), ..Running::idle(agent) };
         self.instances[id].wait = Wait::Nothing;
         self.machine.vm.fuel = self.machine.options.limits.fuel;
-        self.machine.vm.resume(&mut self.instances[id].stack);
+        self.machine.vm.resume(&self.machine.program, &mut self.instances[id].stack);
         let fault = self.stop_running();
         match self.machine.vm.interrupt(&self.machine.program, fault) {
             Ok(()) => self.proceed(),
@@ -192,6 +192,11 @@ impl<'h> Runtime<'h> {
 
 /// Running inputs. The agent must be alive.
 impl Runtime<'_> {
+    /// Whether an input with these effects is a step of its agent, rather than a look from outside.
+    pub fn is_a_step(effects: Effects) -> bool {
+        effects.meets(Effects::WRITES | Effects::CONTROLS | Effects::WAITS)
+    }
+
     pub fn call(
         &mut self,
         agent: AgentId,
@@ -199,7 +204,7 @@ impl Runtime<'_> {
         arguments: Vec<Value>,
         effects: Effects,
     ) -> Result<Value, Halt> {
-        if effects.meets(Effects::WRITES | Effects::CONTROLS | Effects::WAITS) {
+        if Runtime::is_a_step(effects) {
             return self.act(agent, code, arguments);
         }
         self.running = Running::idle(agent);

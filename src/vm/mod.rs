@@ -16,6 +16,9 @@ use crate::value::{Fault, Names, Outcome, Value, Word};
 
 /// A frame sees this many scalars, so that no 16-bit register number needs a bounds check.
 const SCALAR_WINDOW: usize = 1 << 16;
+/// A stack with more frames leaves with the banks themselves. To copy it at every turn would make
+/// deep recursion quadratic.
+const DEEP: usize = 4096;
 
 /// Where execution stands: an instruction, and the first register of each bank.
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,6 +45,8 @@ pub struct Vm {
     pub fuel: i64,
     max_depth: usize,
     consts: Vec<Option<Value>>,
+    /// The banks to go on with when a deep stack leaves.
+    spare: Option<(Vec<Word>, Vec<Value>)>,
 }
 
 /// What running code can see of its agent.
@@ -92,6 +97,7 @@ impl Vm {
             fuel: 0,
             max_depth,
             consts: Vec::new(),
+            spare: None,
         }
     }
 
@@ -221,19 +227,38 @@ impl Vm {
         let (scalars, values) = self.top(program);
         // Fuel can run out at a call, before the callee's frame has been made.
         self.make_room(scalars, values);
+        into.at = self.at;
+        if self.frames.len() > DEEP {
+            (into.scalars, into.values) = self.spare.take().unwrap_or_default();
+            return self.trade(program, into);
+        }
         into.scalars.extend_from_slice(&self.scalars[..scalars]);
         into.values.extend(self.values[..values].iter_mut().map(Value::take));
         into.frames.append(&mut self.frames);
-        into.at = self.at;
     }
 
     /// The stack must be empty. `from` keeps its memory for the next wait.
-    pub fn resume(&mut self, from: &mut Suspended) {
+    pub fn resume(&mut self, program: &Program, from: &mut Suspended) {
+        self.at = from.at;
+        if from.frames.len() > DEEP {
+            self.trade(program, from);
+            self.spare = Some((std::mem::take(&mut from.scalars), std::mem::take(&mut from.values)));
+            return;
+        }
+        self.make_room(from.scalars.len(), from.values.len() + program.largest_frame);
         self.scalars[..from.scalars.len()].copy_from_slice(&from.scalars);
         from.scalars.clear();
         self.values.iter_mut().zip(from.values.drain(..)).for_each(|(register, value)| register.set(value));
         self.frames.append(&mut from.frames);
-        self.at = from.at;
+    }
+
+    #[cold]
+    fn trade(&mut self, program: &Program, other: &mut Suspended) {
+        std::mem::swap(&mut self.scalars, &mut other.scalars);
+        std::mem::swap(&mut self.values, &mut other.values);
+        std::mem::swap(&mut self.frames, &mut other.frames);
+        let (scalars, values) = self.top(program);
+        self.make_room(scalars, values + program.largest_frame);
     }
 }
 
