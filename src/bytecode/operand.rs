@@ -44,6 +44,11 @@ pub struct Target(pub u32);
 #[derive(Clone, Copy, Debug)]
 pub struct Entry(pub u32);
 
+impl Entry {
+    /// Added to the number by a caller that has already made the function's first test, and seen it fail.
+    pub const PAST_BASE_CASE: u32 = 1 << 31;
+}
+
 /// How many value registers the function has.
 #[derive(Clone, Copy, Debug)]
 pub struct FrameSize(pub u16);

@@ -54,9 +54,33 @@ impl<'p> Builder<'_, 'p> {
                 values,
             });
         }
+        let callee = &self.compiler.source.functions[function];
+        let is_scalar = result != Repr::Boxed && arguments.iter().all(|(_, repr)| *repr != Repr::Boxed);
+        let base_case =
+            callee.body().filter(|_| code == self.id && is_scalar && self.optimises()).and_then(base_case);
         self.produce(result, dest, |builder, to| {
             let (scalars, values) = builder.frame(&arguments);
-            builder.emit(Instruction::Call { entry: Entry(code.0), scalars, values, to: to.into() });
+            let Some([test, value, _]) = base_case else {
+                return builder.emit(Instruction::Call {
+                    entry: Entry(code.0),
+                    scalars,
+                    values,
+                    to: to.into(),
+                });
+            };
+            // Half the calls of a tree recursion are to its leaves, which need no frame.
+            for ((&parameter, (_, repr)), offset) in callee.parameters.iter().zip(&arguments).zip(0..) {
+                let register = Register::Scalar(Scalar(scalars.0.saturating_add(offset)), *repr);
+                builder.bind(parameter, Place::Register(register));
+            }
+            let (call, end) = (builder.mark(), builder.mark());
+            builder.jump_if(test, false, call);
+            builder.expr(value, to.dest());
+            builder.emit(Instruction::Jump { target: end });
+            builder.place(call);
+            let entry = Entry(code.0 | Entry::PAST_BASE_CASE);
+            builder.emit(Instruction::Call { entry, scalars, values, to: to.into() });
+            builder.place(end);
         });
     }
 
@@ -204,6 +228,21 @@ impl<'p> Builder<'_, 'p> {
         self.emit(Instruction::Validate { scalars, values: Window { first, count: 1 } });
         self.deliver(record, dest, true);
     }
+}
+
+/// The parts of a body that is an `if` whose test and first branch cannot fail.
+fn base_case(body: &Expr) -> Option<&[Expr; 3]> {
+    fn bare(expr: &Expr) -> &Expr {
+        match &expr.kind {
+            ExprKind::Block(steps) if steps.len() == 1 => bare(&steps[0]),
+            ExprKind::Labelled(_, inner) => bare(inner),
+            _ => expr,
+        }
+    }
+    let is_plain = |expr: &Expr| matches!(bare(expr).kind, ExprKind::Local(_) | ExprKind::Constant(_));
+    let ExprKind::If(parts) = &bare(body).kind else { return None };
+    let ExprKind::Compare(_, operands) = &parts[0].kind else { return None };
+    (operands.iter().all(is_plain) && is_plain(&parts[1])).then_some(parts)
 }
 
 fn has_few_closures(expr: &Expr) -> bool {

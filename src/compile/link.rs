@@ -1,6 +1,6 @@
 //! What can be settled only once every function has its place in the code.
 
-use crate::bytecode::operand::Role;
+use crate::bytecode::operand::{Entry, Role};
 use crate::bytecode::{Agent, PlainHandler, Program};
 use crate::ir::Handler;
 use crate::library::Performative;
@@ -8,12 +8,14 @@ use crate::types::{CodeId, Head, Repr, TriggerId};
 
 /// Links the calls from the instruction `first` on, and the plain handlers of agents that lack them.
 pub fn link(program: &mut Program, first: usize) {
-    for instruction in &mut program.code[first..] {
+    for at in first..program.code.len() {
+        let mut instruction = program.code[at];
         instruction.each_operand(|role| {
             if let Role::Entry(entry) = role {
-                entry.0 = program.functions[CodeId(entry.0)].entry;
+                entry.0 = address(program, *entry);
             }
         });
+        program.code[at] = instruction;
     }
     for kind in program.agents.ids() {
         let agent = &program.agents[kind];
@@ -24,6 +26,19 @@ pub fn link(program: &mut Program, first: usize) {
             program.agents[kind].plain_handlers = plain_handlers(program, agent);
         }
     }
+}
+
+fn address(program: &Program, Entry(number): Entry) -> u32 {
+    let mut address = program.functions[CodeId(number & !Entry::PAST_BASE_CASE)].entry;
+    // A test that takes more than one instruction is simply made again.
+    if number & Entry::PAST_BASE_CASE != 0 {
+        { program.code[address as usize] }.each_operand(|role| {
+            if let Role::Target(target) = role {
+                address = target.0;
+            }
+        });
+    }
+    address
 }
 
 fn plain_handlers(program: &Program, agent: &Agent) -> Vec<PlainHandler> {
