@@ -134,6 +134,17 @@ impl Reader<'_, '_> {
         }
     }
 
+    /// Does something with the fuel of one construction, which is negative when it has run out.
+    pub(super) fn on_budget<T>(&mut self, act: impl FnOnce(&mut Self) -> T) -> T {
+        let budget = self.machine.options.limits.construction_fuel;
+        let fuel = std::mem::replace(&mut self.machine.vm.fuel, budget);
+        self.machine.is_executing = true;
+        let result = library::with_size_limit(budget as usize, || act(self));
+        self.machine.is_executing = false;
+        self.machine.vm.fuel = fuel - (budget - self.machine.vm.fuel.max(0));
+        result
+    }
+
     fn within_budget(
         &mut self,
         code: CodeId,
@@ -145,13 +156,7 @@ impl Reader<'_, '_> {
         if self.machine.is_executing {
             return self.evaluate(code, arguments, store, view);
         }
-        let budget = self.machine.options.limits.construction_fuel;
-        let fuel = std::mem::replace(&mut self.machine.vm.fuel, budget);
-        self.machine.is_executing = true;
-        let outcome =
-            library::with_size_limit(budget as usize, || self.evaluate(code, arguments, store, view));
-        self.machine.is_executing = false;
-        self.machine.vm.fuel = fuel - (budget - self.machine.vm.fuel.max(0));
+        let outcome = self.on_budget(|this| this.evaluate(code, arguments, store, view));
         outcome.map_err(|mut fault| match fault.kind {
             FailureKind::Limit => FailureKind::Refused
                 .because(format!("a construction is refused: it goes past its budget ({})", fault.reason)),

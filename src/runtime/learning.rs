@@ -30,13 +30,22 @@ impl Runtime<'_> {
         if store.network.has_rule(&rule) {
             return Ok(());
         }
-        store.add_rule(rule, &mut reader).map_err(|cycle| {
-            let name = &reader.machine.program.schema.tables[cycle[0].head].name;
-            reader.machine.refuse(
-                clause,
-                &format!("`{name}` would depend on itself through a negation or an aggregate"),
-            )
-        })?;
+        // What the agent derives anyway is not charged to the new rule.
+        let reads = [&rule.standing.reads[..], &[rule.table]].concat();
+        store.prepare(Some(&reads), &mut reader).map_err(|it| reader.machine.runaway_fault(&it))?;
+        store.settle(&mut reader);
+        match reader.on_budget(|reader| (store.add_rule(rule.clone(), reader), reader.machine.vm.fuel >= 0)) {
+            (Ok(()), true) => {}
+            (Ok(()), false) => {
+                store.withdraw_rule(&rule, &mut reader);
+                return Err(reader.machine.refuse(clause, "what it derives goes past its budget"));
+            }
+            (Err(cycle), _) => {
+                let name = &reader.machine.program.schema.tables[cycle[0].head].name;
+                let why = format!("`{name}` would depend on itself through a negation or an aggregate");
+                return Err(reader.machine.refuse(clause, &why));
+            }
+        }
         self.trace(|names| format!("learns {}", names.brief(clause)));
         Ok(())
     }

@@ -284,6 +284,14 @@ impl Machine<'_> {
         FailureKind::Limit.because(format!("this did not end within {fuel} calls and loop rounds"))
     }
 
+    /// A construction that meets any limit has used up its budget, and is refused rather than reported.
+    fn spends_budget(&mut self) -> bool {
+        if self.is_executing {
+            self.vm.fuel = -1;
+        }
+        self.is_executing
+    }
+
     #[cold]
     pub fn open_store(&self, kind: KindId, extras: &mut Option<Box<Extras>>) {
         extras.get_or_insert_default().store = Some(self.new_store(kind));
@@ -310,11 +318,15 @@ impl Evaluator for Reader<'_, '_> {
     }
 
     fn report_bug(&mut self, fault: Fault) {
-        self.machine.report_bug(self.agent, &fault);
+        if fault.kind != FailureKind::Limit || !self.machine.spends_budget() {
+            self.machine.report_bug(self.agent, &fault);
+        }
     }
 
     fn report_runaway(&mut self, runaway: &Runaway) {
-        self.machine.report_runaway(self.agent, runaway);
+        if !self.machine.spends_budget() {
+            self.machine.report_runaway(self.agent, runaway);
+        }
     }
 
     fn count_work(&mut self, facts: u64) -> bool {

@@ -143,6 +143,15 @@ impl Store {
         Ok(())
     }
 
+    /// Takes back a rule whose derivation was cut short. That may have left any stratum incomplete, so
+    /// all are derived afresh.
+    pub fn withdraw_rule(&mut self, rule: &Rc<RulePlan>, evaluator: &mut dyn Evaluator) {
+        let others = self.network.rules.iter().filter(|it| !Rc::ptr_eq(it, rule)).cloned().collect();
+        for rules in [Vec::new(), others] {
+            self.set_rules(rules, evaluator).expect("fewer rules have no new cycle");
+        }
+    }
+
     /// Gives the store other rules. What they derive changes as part of the current step. If they have
     /// a cycle through a negation, nothing changes.
     pub fn set_rules(
