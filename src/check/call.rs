@@ -239,6 +239,8 @@ impl Checker {
                 self.program.has_constructions |= result.is_construction();
                 if native == Native::Trivialize {
                     self.require_data(&arguments[0].ty, span, "a construction", false);
+                    let ty = Type::construction(arguments[0].ty.order(), result.argument(0));
+                    return Expr::native(native, arguments, ty, span).after(steps);
                 }
                 ExprKind::Native(native, arguments)
             }

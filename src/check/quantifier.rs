@@ -57,7 +57,7 @@ impl Checker {
         }
         let (parameters, body) = self.open_class(classes[0]);
         let mut goals = Vec::new();
-        self.conjuncts(&body, name != "ForAll", &mut goals);
+        self.conjuncts(&body, name != "ForAll", name == "ForAll", &mut goals);
         if let Some(second) = classes.get(1) {
             let variables = parameters.iter().map(|(name, _)| ast::Expr {
                 kind: ast::ExprKind::Variable(name.clone()),
@@ -67,7 +67,7 @@ impl Checker {
                 kind: ast::ExprKind::Call((*second).clone().into(), variables.collect()),
                 span: second.span,
             };
-            self.conjuncts(&member, name != "Every", &mut goals);
+            self.conjuncts(&member, name != "Every", name == "Every", &mut goals);
         }
         let (condition, members) = self.scoped(|this| this.quantified(&parameters, goals, span));
         // A time that no history reaches makes the whole improper, rather than the class empty.
@@ -127,37 +127,50 @@ impl Checker {
         }
     }
 
-    /// Adds the goals that hold together when `formula` is true, or with `is_asserted` false when it is not.
-    fn conjuncts(&mut self, formula: &ast::Expr, is_asserted: bool, goals: &mut Vec<ast::Expr>) {
+    /// Adds the goals that hold together when `formula` is true, or with `is_asserted` false when it is
+    /// false. With `or_improper` they also hold when it is neither, as a counterexample must.
+    fn conjuncts(
+        &mut self,
+        formula: &ast::Expr,
+        is_asserted: bool,
+        or_improper: bool,
+        goals: &mut Vec<ast::Expr>,
+    ) {
         let make = |kind| ast::Expr { kind, span: formula.span };
         match (self.connective(formula), is_asserted) {
-            (Some(Connective::Same(inner)), _) => self.conjuncts(inner, is_asserted, goals),
-            (Some(Connective::Not(inner)), _) => self.conjuncts(inner, !is_asserted, goals),
+            (Some(Connective::Same(inner)), _) => self.conjuncts(inner, is_asserted, or_improper, goals),
+            (Some(Connective::Not(inner)), _) => self.conjuncts(inner, !is_asserted, or_improper, goals),
             (Some(Connective::Both(conjunction, sides)), _) if conjunction == is_asserted => {
                 for (side, is_positive) in sides {
-                    self.conjuncts(side, is_positive == is_asserted, goals);
+                    self.conjuncts(side, is_positive == is_asserted, or_improper, goals);
                 }
             }
             (Some(Connective::Both(_, sides)), _) => {
                 let [left, right] = sides.map(|(side, is_positive)| {
                     let mut branch = Vec::new();
-                    self.conjuncts(side, is_positive == is_asserted, &mut branch);
+                    self.conjuncts(side, is_positive == is_asserted, or_improper, &mut branch);
                     make(ast::ExprKind::Tuple(branch))
                 });
                 goals.push(ast::Expr::binary(Operator::Or, left, right));
             }
-            (None, true) => goals.push(formula.clone()),
+            (None, true) if !or_improper || self.may_generate(formula) => goals.push(formula.clone()),
             (None, false) if self.is_atom(formula) => {
                 goals.push(make(ast::ExprKind::Not(formula.clone().into())))
             }
-            // What is improper is not true.
-            (None, false) => {
-                let untrue = make(ast::ExprKind::Entity(Name { text: "False".into(), span: formula.span }));
-                goals.push(make(ast::ExprKind::Not(
-                    make(ast::ExprKind::Else(formula.clone().into(), untrue.into())).into(),
-                )));
+            (None, _) => {
+                let text = if is_asserted == or_improper { "True" } else { "False" };
+                let instead = make(ast::ExprKind::Entity(Name { text: text.into(), span: formula.span }));
+                let total = make(ast::ExprKind::Else(formula.clone().into(), instead.into()));
+                goals.push(if is_asserted { total } else { make(ast::ExprKind::Not(total.into())) });
             }
         }
+    }
+
+    fn may_generate(&self, goal: &ast::Expr) -> bool {
+        use ast::ExprKind::{Binary, From, Labelled, Tuple};
+        matches!(goal.kind, Tuple(_) | Binary(Operator::In, ..) | Labelled(..) | From(..))
+            || self.is_atom(goal)
+            || self.valuation(goal).is_some()
     }
 
     fn connective<'a>(&self, formula: &'a ast::Expr) -> Option<Connective<'a>> {

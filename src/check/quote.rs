@@ -111,7 +111,8 @@ impl Checker {
         if ty.head() == Head::Rule {
             self.refuse_free_variables(&quoting);
         }
-        let order = quoting.order.max(ty.order()).max(1);
+        let spliced = quoting.holes.values().map(|hole| hole.ty.order_of_members());
+        let order = spliced.fold(quoting.order.max(ty.order()), u8::max);
         self.body.quoting = outer;
         if self.diagnostics.len() > errors {
             return Expr::error(span);
@@ -180,7 +181,8 @@ impl Checker {
 
     fn unquotable(&mut self, span: Span) -> Expr {
         self.error(Code::Misplaced, span, "a construction cannot hold this")
-            .help("a construction is an expression without blocks, `match` or effects; put the rest in an `fn` of the ontology");
+            .help("a construction is an expression without blocks, `match` or effects; put the rest in an `fn` of the ontology")
+            .note("nor can the variable of a `for` have the name of one in its collection");
         Expr::error(span)
     }
 
@@ -191,7 +193,7 @@ impl Checker {
             return value;
         }
         self.require_data(&value.ty, value.span, "a construction", false);
-        let (ty, span) = (Type::construction(value.ty.order().max(1), value.ty.clone()), value.span);
+        let (ty, span) = (Type::construction(value.ty.order(), value.ty.clone()), value.span);
         Expr::native(Native::Trivialize, vec![value], ty, span)
     }
 
@@ -313,6 +315,7 @@ impl Checker {
                 return self.plain_template(Plain::Exists, [&**condition], expr.span, quoting);
             }
             Comprehension { key: None, item, condition } => {
+                self.refuse_hiding(condition, quoting)?;
                 return self.plain_template(
                     Plain::Comprehension,
                     std::iter::once(&**item).chain(condition),
@@ -370,6 +373,18 @@ impl Checker {
         quoting: &Quoting,
     ) -> Shaped<'a> {
         Ok(plain(sort, self.introduced_within(span, quoting), self.templates(parts, quoting)?))
+    }
+
+    /// What a comprehension binds, it binds throughout, so `for y in [y]` would lose the outer `y`.
+    fn refuse_hiding(&mut self, condition: &[ast::Expr], quoting: &Quoting) -> Result<(), Span> {
+        if let Some(ast::ExprKind::Binary(Operator::In, item, collection)) =
+            condition.first().map(|it| &it.kind)
+            && let Some(variable) = self.introduced_within(item.span, quoting).items().iter().next()
+            && self.template(collection, quoting)?.has_free(variable.variable_name().unwrap_or_default())
+        {
+            return Err(item.span.to(collection.span));
+        }
+        Ok(())
     }
 
     fn introduced_within(&self, span: Span, quoting: &Quoting) -> Value {
@@ -575,6 +590,14 @@ fn plain(sort: Plain, binds: Value, parts: Vec<Template>) -> Template {
 }
 
 impl<'a> Template<'a> {
+    fn has_free(&self, name: &str) -> bool {
+        match self {
+            Template::Value(value) => value.free_variables().contains(name),
+            Template::Node(_, parts) => parts.iter().any(|part| part.has_free(name)),
+            Template::Hole(_) => false,
+        }
+    }
+
     fn holes(&self, holes: &mut Vec<&'a ast::Expr>) {
         match self {
             Template::Value(_) => {}

@@ -373,7 +373,13 @@ impl Checker {
         let (Some(_), Some(&value)) = (valued, condition.variables.last()) else {
             return Some(condition.exists(span).after(steps));
         };
-        let reason = Expr::text(&format!("`{}` has no value", self.sources.text(span)), span);
+        // Nobody has seen the text of code that is made at run time.
+        let relation = condition.goals.iter().find_map(|goal| match goal {
+            Goal::Atom(atom) if self.sources.file(span).library => Some(atom.table),
+            _ => None,
+        });
+        let asked = relation.map_or(self.sources.text(span), |table| &self.program.schema.tables[table].name);
+        let reason = Expr::text(&format!("`{asked}` has no value"), span);
         self.first_match(
             condition,
             Expr::native(Native::Nothing, vec![reason], Type::NEVER, span),

@@ -37,9 +37,9 @@ impl Checker {
             }
             TypeKind::Construction(inner) => Type::construction(0, self.resolve_type(inner)),
             TypeKind::Order(order) => match order.kind {
-                ast::ExprKind::Int(order @ 1..=255) => Type::construction(order as u8, Type::DYNAMIC),
+                ast::ExprKind::Int(order @ 1..=254) => Type::construction(order as u8, Type::DYNAMIC),
                 _ => {
-                    self.error(Code::BadDeclaration, order.span, "an order is from 1 to 255");
+                    self.error(Code::BadDeclaration, order.span, "an order is from 1 to 254");
                     Type::ERROR
                 }
             },

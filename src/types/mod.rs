@@ -150,7 +150,7 @@ impl Type {
     }
 
     pub fn construction(order: u8, constructed: Type) -> Type {
-        Type::apply(Head::Construction(order), [constructed])
+        Type::apply(Head::Construction(if order == u8::MAX { 0 } else { order }), [constructed])
     }
 
     pub fn any_construction() -> Type {
@@ -164,7 +164,13 @@ impl Type {
     /// TIL's order of a type: 1, unless it involves constructions. Those of order n have a type of order n + 1.
     pub fn order(&self) -> u8 {
         let inner = self.arguments().iter().map(Type::order).max().unwrap_or(1);
-        if let Head::Construction(order) = self.head() { inner.max(order).saturating_add(1) } else { inner }
+        if self.is_construction() { inner.max(self.order_of_members()).saturating_add(1) } else { inner }
+    }
+
+    /// The highest order of the constructions of this type. Where that is not known it is `u8::MAX`,
+    /// so that whatever involves them has no known order either.
+    pub fn order_of_members(&self) -> u8 {
+        if let Head::Construction(order @ 1..) = self.head() { order } else { u8::MAX }
     }
 
     /// Whether the type is known in full, and means the same outside its function.

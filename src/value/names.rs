@@ -1,6 +1,7 @@
 //! What a value's numbers stand for: the declarations of the program and the agents of the run.
 
 use super::Value;
+use super::construction::{Form, MAX_CONSTRUCTION};
 use crate::types::{AgentId, Head, IdVec, KindId, Schema, ShapeKind, Type};
 
 /// Outlives its agent, so that a reference to one that has stopped still prints.
@@ -85,7 +86,7 @@ impl Names<'_> {
             || super::deeper(|| value.slots().iter().map(|slot| self.type_of(slot)).collect::<Vec<_>>());
         Type::Base(match shape.kind {
             ShapeKind::Tuple => return Type::apply(Head::Tuple, slots()),
-            ShapeKind::Construction => return Type::construction(0, Type::NEVER),
+            ShapeKind::Construction => return Type::construction(self.order_of(value), Type::NEVER),
             ShapeKind::Variant(of) if self.schema.enums[of].parameters > 0 => {
                 let arguments: Vec<Type> =
                     (0..self.schema.enums[of].parameters).map(|_| Type::unknown()).collect();
@@ -108,6 +109,23 @@ impl Names<'_> {
         })
     }
 
+    /// As far as a construction itself shows it: by the objects that it names and the types of its variables.
+    fn order_of(&self, construction: &Value) -> u8 {
+        super::deeper(|| match Form::of(construction) {
+            Some(Form::Trivialization(object)) => self.type_of(object).order(),
+            Some(Form::Variable { ty, .. }) => ty.as_type().map_or(1, |ty| ty.order()),
+            _ => {
+                let listed = construction.items();
+                construction
+                    .slots()
+                    .iter()
+                    .chain(listed.iter())
+                    .map(|part| self.order_of(part))
+                    .fold(1, u8::max)
+            }
+        })
+    }
+
     fn shape_conforms(&self, value: &Value, head: Head, arguments: &[Type]) -> bool {
         let Some(shape) = value.shape().and_then(|id| self.schema.shapes.get(id)) else { return false };
         let slots = value.slots();
@@ -123,6 +141,11 @@ impl Names<'_> {
                     || typed.all(|(value, slot)| self.conforms_in_depth(value, &slot.ty, arguments));
                 head == Head::Enum(of) && (arguments.is_empty() || super::deeper(payload_fits))
             }
+            ShapeKind::Construction => match head {
+                Head::Construction(0) => true,
+                Head::Construction(most) => value.is_within(MAX_CONSTRUCTION) && self.order_of(value) <= most,
+                _ => false,
+            },
             _ => self.schema.head_fits(self.type_of_shaped(value).head(), head),
         }
     }
