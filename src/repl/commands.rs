@@ -188,9 +188,9 @@ impl Repl {
         let rules = runtime.network(self.community.agent).rules.iter();
         let rules: Vec<_> = rules
             .filter(|rule| {
-                table.map_or(checker.program.schema.tables[rule.table].shape.is_some(), |table| {
-                    table == rule.table
-                }) && !checker.sources.file(rule.span).library
+                let schema = &checker.program.schema;
+                let is_own = |shape| !checker.sources.file(schema.shapes[shape].span).library;
+                table.map_or(schema.tables[rule.table].shape.is_some_and(is_own), |table| table == rule.table)
             })
             .collect();
         for rule in &rules {

@@ -19,6 +19,9 @@ use crate::syntax::input::{self, Parsed};
 use crate::types::{AgentId, CodeId, Head, KindId, LocalId, Type};
 use crate::value::{Value, show_duration};
 
+const UNFINISHED: &str =
+    "The interrupted step must end first. If it does not, press Ctrl-C and use `:cancel`.\n";
+
 /// The run names the single agents first, and `Main` is the first of those.
 pub const MAIN: AgentId = AgentId(0);
 
@@ -149,7 +152,7 @@ impl Community {
                     return self.run(&Parsed::Statements(part.to_vec()));
                 }
                 // Steps end first, since they may name agents.
-                self.runtime.finish_steps()?;
+                self.finish_steps()?;
                 let (kind, next_agent) = (self.kind(), self.runtime.names().agents.next_id());
                 let summary = self.revise(|checker| {
                     Ok(checker.add_declarations(part, kind, replaces_rules, next_agent)?)
@@ -206,12 +209,22 @@ impl Community {
             known().find(|(own, _)| own == local).map_or(Value::None, |(_, value)| value.clone())
         };
         let arguments = input.parameters.iter().map(value_of).collect();
+        if Runtime::is_a_step(input.effects) && self.runtime.mid_step().contains(&self.agent) {
+            self.screen.remark(UNFINISHED);
+        }
         Ok(self.runtime.call(self.agent, code, arguments, input.effects)?)
+    }
+
+    fn finish_steps(&mut self) -> Tried {
+        if !self.runtime.mid_step().is_empty() {
+            self.screen.remark(UNFINISHED);
+        }
+        Ok(self.runtime.finish_steps()?)
     }
 
     /// Changes the program and moves the agents over to it, or else leaves all as it was.
     pub fn revise(&mut self, change: impl FnOnce(&mut Checker) -> Tried<Revision>) -> Tried<Vec<String>> {
-        self.runtime.finish_steps()?;
+        self.finish_steps()?;
         let saved = (self.checker.borrow().clone(), self.toolchain.borrow().clone());
         let revision = change(&mut self.checker.borrow_mut());
         revision.and_then(|revision| self.install(revision)).inspect_err(|_| {

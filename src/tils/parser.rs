@@ -64,7 +64,9 @@ impl Reader<'_> {
                     token,
                     Token::Upper | Token::Operator | Token::Star | Token::Int | Token::Real | Token::Text
                 );
-                if is_trivializable && expected.iter().any(|terminal| terminal == "\"'\"") {
+                if let Some(help) = self.habit_of_other_languages(token, span) {
+                    diagnostic.help(help);
+                } else if is_trivializable && expected.iter().any(|terminal| terminal == "\"'\"") {
                     diagnostic.help(format!("names and literals are trivialized: `'{found}`"));
                 }
                 diagnostic
@@ -79,6 +81,18 @@ impl Reader<'_> {
             _ => Diagnostic::new(Code::BadToken, span, format!("`{found}` means nothing in TIL-Script")),
         };
         self.diagnostics.borrow_mut().push(diagnostic);
+    }
+
+    fn habit_of_other_languages(&self, token: Token, span: Span) -> Option<&'static str> {
+        let before = &self.file.text[..(span.start - self.file.base) as usize];
+        let line = before.rsplit('\n').next().unwrap_or_default().trim();
+        Some(match (before.chars().next_back(), token, self.spelling(span)) {
+            _ if line.starts_with("//") => "a comment starts with `--`",
+            _ if line.ends_with(" =") && line.contains("->") => "a value is given with `:=`",
+            (Some('-'), Token::Int | Token::Real, _) => "a literal has no sign: subtract it from `'0`",
+            (Some('<' | '>'), _, "=") => "the comparisons are `'<`, `'>` and `'=`: use `'Not` for the others",
+            _ => return None,
+        })
     }
 
     pub fn name(&self, span: Span) -> Name {
