@@ -217,6 +217,26 @@ fn other_encodings_are_refused_with_the_line() {
     tila("run main.agent", unmarked).assert(2, "", "line 1 holds a NUL byte");
 }
 
+/// The checksums are those that the peers print.
+#[test]
+fn the_benchmarks_agree_with_their_peers_at_small_sizes() {
+    for (name, arguments, checksum) in [
+        ("ring", "503 10000", "2506710"),
+        ("spawn", "1000", "500500"),
+        ("cnp", "10 10 10", "78821"),
+        ("interests", "2000 100", "890 917426"),
+        ("triggers", "5000 500", "1080 928 267605"),
+        ("manners", "16", "183 15 136"),
+        ("tc", "100 200", "6034 29100675"),
+        ("sg", "100 200", "6001 29190414"),
+        ("fib", "20", "6765"),
+        ("lists", "1000 20", "4251240"),
+    ] {
+        let outcome = tila_in(Path::new("examples/bench"), &format!("run {name}.agent -- {arguments}"));
+        outcome.assert(0, &format!("{name} {checksum}\n"), "");
+    }
+}
+
 #[test]
 fn every_example_prints_what_it_says() {
     let mains = files("examples", "agent").into_iter().filter(|path| path.ends_with("main.agent"));

@@ -53,19 +53,21 @@ impl Invocation {
     }
 }
 
-/// The median run of each. They take turns, so that a busy moment of the machine hits them alike.
+/// The median run of each.
 pub fn side_by_side(invocations: Vec<&Invocation>) -> Result<Vec<Sample>, String> {
-    let mut runs: Vec<Vec<Sample>> = invocations.iter().map(|_| Vec::new()).collect();
-    while runs[0].len() < RUNS || runs.iter().flatten().map(|run| run.seconds).sum::<f64>() < ENOUGH {
-        for (invocation, runs) in invocations.iter().zip(&mut runs) {
-            runs.push(invocation.run()?);
-        }
+    invocations.into_iter().map(median).collect()
+}
+
+/// The runs are consecutive, after one that does not count. A virtual machine may hand idle memory back
+/// to its host, and whoever touches it next then waits several times as long.
+fn median(invocation: &Invocation) -> Result<Sample, String> {
+    invocation.run()?;
+    let mut runs: Vec<Sample> = Vec::new();
+    while runs.len() < RUNS || runs.iter().map(|run| run.seconds).sum::<f64>() < ENOUGH {
+        runs.push(invocation.run()?);
     }
-    let median = |mut runs: Vec<Sample>| {
-        runs.sort_by(|left, right| left.seconds.total_cmp(&right.seconds));
-        runs.swap_remove(runs.len() / 2)
-    };
-    Ok(runs.into_iter().map(median).collect())
+    runs.sort_by(|left, right| left.seconds.total_cmp(&right.seconds));
+    Ok(runs.swap_remove(runs.len() / 2))
 }
 
 /// Two cells of a table.
