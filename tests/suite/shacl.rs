@@ -160,7 +160,7 @@ fn values_pass_and_fail_as_the_standard_says() {
         ("sh:pattern 'a.b' ; sh:flags 'q'", &["'xa.b'"], &["'axb'"]),
         ("sh:pattern '^\\\\i\\\\c*$'", &["'_a-1'"], &["'1a'"]),
         ("sh:pattern '^[\\\\s&&]$'", &["' '", "'&'"], &["'a'"]),
-        ("sh:xone (:Any :Any)", &[], &["1"]),
+        ("sh:xone (_:any _:any)", &[], &["1"]),
         ("sh:or ()", &[], &["1"]),
         ("sh:node [ sh:in () ; sh:deactivated true ]", &["1"], &[]),
         ("sh:not [ sh:in () ; sh:deactivated true ]", &[], &["1"]),
@@ -264,6 +264,46 @@ fn an_ill_formed_shape_is_one_error() {
             "{shape}: {found:?}"
         );
     }
+}
+
+#[test]
+fn shapes_that_do_nothing_get_a_warning() {
+    let cases = [
+        (":S sh:targetNode :a ; sh:node :Typo .", "W1205 the shape `:Typo` is described nowhere"),
+        (":S sh:targetClass :C ; sh:class :D .", "W1205 no shape targets any node"),
+        ("", "W1205 no shape targets any node"),
+    ];
+    for (text, expected) in cases {
+        assert!(matches!(&messages(text)[..], [it] if it.starts_with(expected)), "{:?}", messages(text));
+    }
+}
+
+#[test]
+fn a_shape_reached_in_many_ways_is_checked_once() {
+    for parameter in ["property", "node"] {
+        let level = |it| {
+            format!(
+                ":a{it} sh:path :p ; sh:{parameter} :a{0}, :b{0} . :b{it} sh:path :p ; sh:{parameter} :a{0}, :b{0} .",
+                it + 1
+            )
+        };
+        let ends = ":a0 sh:targetNode :x . :x :p :x . :a60 sh:path :p . :b60 sh:path :p .";
+        assert!(messages(&(join((0..60).map(level), "\n") + ends)).is_empty());
+    }
+}
+
+#[test]
+fn a_lone_reason_is_followed_into_its_shapes() {
+    let shapes =
+        ":S sh:targetNode 'x' ; sh:node [ sh:or ( [ sh:datatype xsd:date ] [ sh:nodeKind sh:IRI ] ) ] .";
+    let folder = folder_with(&[("both.ttl", shapes)]);
+    let found = tila_in(folder.path(), "check both.ttl --shapes both.ttl --format json").json();
+    let notes = [
+        "`\"x\"` conforms to none of the shapes under `sh:or`",
+        "`\"x\"` is not of the datatype `xsd:date`",
+        "`\"x\"` must be an IRI",
+    ];
+    assert_eq!(found["diagnostics"][0]["notes"], json!(notes));
 }
 
 #[test]

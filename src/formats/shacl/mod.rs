@@ -60,6 +60,7 @@ pub fn validate<'a>(
     let compiled = compile::compile(&data).map_err(|errors| diagnostics.extend(errors));
     diagnostics.extend(unchecked::misspellings(shapes));
     let mut shapes = compiled.ok()?;
+    diagnostics.extend(unchecked::undescribed(data.shapes, &shapes));
     let mut skipped = unchecked::beyond_core(&data, &mut shapes);
     let mut memory = validator::Memory::default();
     let (mut findings, focus_nodes) = Validator::new(&data, &shapes, &mut memory).run(progress);
@@ -68,7 +69,7 @@ pub fn validate<'a>(
     let unchecked = skipped.len();
     diagnostics.extend(skipped);
     if focus_nodes == 0 {
-        diagnostics.extend(unchecked::nothing_targeted(data.shapes));
+        diagnostics.push(unchecked::nothing_targeted(data.shapes));
     }
     Some(Validation { data, shapes, findings, memory, unchecked, focus_nodes })
 }

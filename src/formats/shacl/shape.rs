@@ -126,6 +126,11 @@ impl Comparison {
 }
 
 impl Kind {
+    /// Whether it needs no other shape, and no statement other than the value's types.
+    pub fn is_about_the_term(&self) -> bool {
+        matches!(self, Kind::Each(_) | Kind::HasValue(_)) && self.shapes().next().is_none()
+    }
+
     /// The shapes that this constraint asks about.
     pub fn shapes(&self) -> impl Iterator<Item = ShapeId> {
         let (one, many): (_, &[ShapeId]) = match self {

@@ -1,4 +1,4 @@
-//! What a shapes graph asks for and does not get: SHACL-SPARQL and other extensions, and misspelt terms.
+//! What a shapes graph asks for and does not get: SHACL-SPARQL and other extensions, and slips.
 
 use foldhash::{HashMap, HashSet};
 
@@ -39,11 +39,12 @@ pub fn misspellings(graph: &Graph) -> Vec<Diagnostic> {
 }
 
 /// The warning for shapes that have no focus node. It is all too easy to take that for valid data.
-pub fn nothing_targeted(graph: &Graph) -> Option<Diagnostic> {
+pub fn nothing_targeted(graph: &Graph) -> Diagnostic {
     let is_target =
         |it: &&Triple| shacl_name(graph, it.predicate).is_some_and(|name| TARGETS.contains(&name));
     let target = graph.triples().iter().find(is_target);
-    let span = target.or(graph.triples().first())?.span;
+    // The shapes are read first, so even an empty file of them is at the default span.
+    let span = target.or(graph.triples().first()).map(|triple| triple.span).unwrap_or_default();
     let mut warning = Diagnostic::new(Code::IdleShape, span, "no shape targets any node of the data");
     match target {
         Some(target) => warning
@@ -51,7 +52,22 @@ pub fn nothing_targeted(graph: &Graph) -> Option<Diagnostic> {
             .help("see whether both files give their prefixes the same IRIs"),
         None => warning.help("the shapes follow `--shapes`, and need a target such as `sh:targetClass`"),
     };
-    Some(warning)
+    warning
+}
+
+/// A warning for each use of a named shape of which nothing is said, and which everything conforms to.
+pub fn undescribed(graph: &Graph, shapes: &Shapes) -> Vec<Diagnostic> {
+    let constraints = shapes.iter().flat_map(|(_, shape)| &shape.constraints);
+    let uses = constraints.flat_map(|it| it.kind.shapes().map(|used| (it.span, shapes[used].node)));
+    let warnings =
+        uses.filter(|&(_, used)| graph.is_iri(used) && graph.about(used).len() == 0).map(|(span, used)| {
+            let message = format!(
+                "the shape `{}` is described nowhere, so everything conforms to it",
+                graph.short(used)
+            );
+            Diagnostic::new(Code::IdleShape, span, message)
+        });
+    warnings.collect()
 }
 
 /// A warning for each constraint that is not checked. A shape with such a constraint may seem to hold

@@ -25,6 +25,9 @@ use crate::source::Span;
 const STACK_MARGIN: usize = 256 << 10;
 const STACK_STEP: usize = 4 << 20;
 
+/// The most reasons given for a value that fails other shapes.
+pub const REASONS: usize = 4;
+
 /// A validation result.
 #[derive(Clone, Copy)]
 pub struct Finding {
@@ -56,6 +59,7 @@ type Question = (ShapeId, Node);
 #[derive(Default)]
 pub struct Memory {
     verdicts: HashMap<Question, Verdict>,
+    reasons: HashMap<Question, (Vec<Finding>, usize)>,
     /// The patterns that were given up, each with the value that was too much for it.
     pub abandoned: IndexMap<Span, Span>,
 }
@@ -103,10 +107,16 @@ impl<'a> Validator<'a> {
         (self.findings.unwrap_or_default(), total)
     }
 
-    /// The findings for one shape on one node.
-    pub fn explain(mut self, id: ShapeId, focus: Placed) -> Vec<Finding> {
+    /// The first findings for one shape on one node, and their full number.
+    pub fn explain(mut self, id: ShapeId, focus: Placed) -> (Vec<Finding>, usize) {
+        if let Some(known) = self.memory.reasons.get(&(id, focus.node)) {
+            return known.clone();
+        }
         let _ = self.check(id, focus);
-        self.findings.unwrap_or_default()
+        let findings = self.findings.unwrap_or_default();
+        let reasons = (findings[..findings.len().min(REASONS)].to_vec(), findings.len());
+        self.memory.reasons.insert((id, focus.node), reasons.clone());
+        reasons
     }
 
     fn focus_nodes(&self, shape: &Shape) -> Vec<Placed> {
@@ -136,8 +146,9 @@ impl<'a> Validator<'a> {
 
     pub fn conforms(&mut self, id: ShapeId, focus: Placed) -> bool {
         let question = (id, focus.node);
-        let asks_others = self.shapes[id].constraints.iter().any(|it| it.kind.shapes().next().is_some());
-        if !asks_others {
+        let shape = &self.shapes[id];
+        // Looking at the node alone is quicker than remembering the verdict.
+        if shape.route.is_none() && shape.constraints.iter().all(|it| it.kind.is_about_the_term()) {
             return self.answer(question, focus.span);
         }
         if let Entry::Vacant(entry) = self.memory.verdicts.entry(question) {
@@ -199,6 +210,20 @@ impl<'a> Validator<'a> {
         })
     }
 
+    /// `sh:property`, whose results are those of the inner shape.
+    fn nested(&mut self, outer: ShapeId, inner: ShapeId, value: Placed) -> ControlFlow<()> {
+        // A node shape asks once about its own node, so only past a path is a verdict worth keeping.
+        if self.shapes[outer].route.is_none() {
+            self.check(inner, value)
+        } else if self.conforms(inner, value) {
+            Continue(())
+        } else if self.findings.is_some() {
+            self.check(inner, value)
+        } else {
+            Break(())
+        }
+    }
+
     fn require(&mut self, holds: bool, otherwise: Finding) -> ControlFlow<()> {
         match &mut self.findings {
             _ if holds => {}
@@ -226,12 +251,9 @@ impl<'a> Validator<'a> {
                 let passes = self.passes(test, value, constraint.span);
                 self.require(passes, on(value, Detail::None))
             }),
-            Kind::Property(inner) => values.iter().try_for_each(|&value| {
-                if self.findings.is_some() {
-                    return self.check(*inner, value);
-                }
-                if self.conforms(*inner, value) { Continue(()) } else { Break(()) }
-            }),
+            Kind::Property(inner) => {
+                values.iter().try_for_each(|&value| self.nested(base.shape, *inner, value))
+            }
             Kind::MinCount(least) => self.require(values.len() >= *least, counted(values.len(), None)),
             Kind::MaxCount(most) => {
                 self.require(values.len() <= *most, counted(values.len(), values.get(*most)))

@@ -5,14 +5,14 @@ use oxrdf::TermRef;
 use super::data::Placed;
 use super::parameters::shacl_name;
 use super::shape::{Kind, ShapeId, Test};
-use super::validator::{self, Detail, Finding, Validator};
+use super::validator::{self, Detail, Finding, REASONS, Validator};
 use super::{Validation, literal};
 use crate::formats::rdf::Node;
 use crate::formats::rdf::vocabulary::rdf;
 use crate::source::{Code, Diagnostic, count, enumerate};
 
-/// The most reasons given for a value that fails other shapes.
-const REASONS: usize = 4;
+/// How far a lone reason is followed into the shapes that it names in turn.
+const REASON_DEPTH: usize = 3;
 /// The most characters of a term that a message repeats.
 const LONGEST_TERM: usize = 100;
 
@@ -50,29 +50,40 @@ impl Validation<'_> {
     /// The same, with notes on why the value fails the shapes that the constraint names.
     pub fn explained(&mut self, result: usize) -> Diagnostic {
         let mut diagnostic = self.diagnostic(result);
-        let finding = self.findings[result];
-        let (Some(node), kind @ Kind::Each(test)) = (finding.value, &self.shapes.constraint(&finding).kind)
-        else {
-            return diagnostic;
-        };
+        let mut finding = self.findings[result];
+        for _ in 0..REASON_DEPTH {
+            let Some((reasons, number)) = self.reasons(&finding) else {
+                diagnostic.note("it conforms to more than one");
+                break;
+            };
+            diagnostic.notes.extend(reasons.iter().take(REASONS).map(|reason| self.sentence(reason)));
+            if number > REASONS {
+                diagnostic.note(format!("and {} more", number - REASONS));
+            }
+            let [only] = reasons[..] else { break };
+            finding = only;
+        }
+        diagnostic
+    }
+
+    /// The first findings behind a finding, and their full number. `None` if too many shapes of an
+    /// `sh:xone` hold, which the failures of the others do not explain.
+    fn reasons(&mut self, finding: &Finding) -> Option<(Vec<Finding>, usize)> {
+        let (mut reasons, mut number) = (Vec::new(), 0);
+        let kind = &self.shapes.constraint(finding).kind;
+        let (Some(node), Kind::Each(test)) = (finding.value, kind) else { return Some((reasons, number)) };
         let value = Placed { node, span: finding.span };
-        let mut reasons = Vec::new();
         for shape in kind.shapes() {
             let mut validator = Validator::new(&self.data, &self.shapes, &mut self.memory);
             if !validator.conforms(shape, value) {
-                reasons.extend(validator.explain(shape, value));
+                let (first, all) = validator.explain(shape, value);
+                reasons.extend(first);
+                number += all;
             } else if matches!(test, Test::Xone(_)) {
-                diagnostic.note("it conforms to more than one");
-                return diagnostic;
+                return None;
             }
         }
-        for reason in reasons.iter().take(REASONS) {
-            diagnostic.note(self.sentence(reason));
-        }
-        if reasons.len() > REASONS {
-            diagnostic.note(format!("and {} more", reasons.len() - REASONS));
-        }
-        diagnostic
+        Some((reasons, number))
     }
 
     /// Such as `sh:maxCount 1 on ex:name`.
