@@ -46,6 +46,7 @@ fn check(document: Document, sources: Sources, progress: &Progress) -> CheckedOn
         checked.note("classes", classes);
         checked.note("properties", properties);
         checked.note("individuals", individuals);
+        checked.diagnostics.extend(checked.document.slips());
     }
     checked.diagnostics.sort_by_key(|diagnostic| !diagnostic.is_error());
     checked

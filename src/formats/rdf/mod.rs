@@ -3,10 +3,16 @@
 //! Nothing here opens a connection. Whatever a file refers to is looked for among local files.
 
 mod census;
+mod element;
 mod graph;
+mod imports;
 mod json_ld;
+mod json_outline;
+mod location;
+mod owl_xml;
 mod rdf_xml;
 mod sink;
+mod slips;
 mod syntax;
 mod terms;
 mod turtle;
@@ -72,12 +78,15 @@ pub fn read_text(
     path: &Path,
     text: String,
     sources: &mut Sources,
-    _imports: Imports,
+    imports: Imports,
     progress: &Progress,
 ) -> Document {
     let mut reader = Reader { builder: Builder::default(), diagnostics: Vec::new(), sources, progress };
     let syntax = reader.file(path, text);
     let end = reader.sources.size();
+    if imports == Imports::Follow && reader.diagnostics.is_empty() {
+        reader.follow_imports(path);
+    }
     let graph = reader.builder.finish();
     let own = graph.triples().partition_point(|triple| triple.span.start < end);
     Document { graph, diagnostics: reader.diagnostics, syntax, own }

@@ -7,6 +7,7 @@ use compact_str::CompactString;
 use foldhash::HashMap;
 use oxrdf::{BlankNodeRef, TermRef, TripleRef};
 
+use super::location::file_iri;
 use super::{Builder, Node};
 use crate::formats::Progress;
 use crate::source::{Code, Diagnostic, File, Span};
@@ -25,6 +26,7 @@ pub fn allowance(text: &str) -> usize {
 
 pub struct Sink<'a> {
     pub builder: &'a mut Builder,
+    pub path: &'a Path,
     pub text: &'a str,
     /// What relative IRIs are relative to, until the file says otherwise.
     pub base_iri: String,
@@ -38,9 +40,10 @@ pub struct Sink<'a> {
 }
 
 impl<'a> Sink<'a> {
-    pub fn new(builder: &'a mut Builder, path: &Path, file: &'a File, progress: &'a Progress) -> Sink<'a> {
+    pub fn new(builder: &'a mut Builder, path: &'a Path, file: &'a File, progress: &'a Progress) -> Sink<'a> {
         Sink {
             builder,
+            path,
             text: &file.text,
             base_iri: file_iri(path),
             offset: file.base,
@@ -140,21 +143,14 @@ impl<'a> Sink<'a> {
         }
     }
 
+    pub fn labelled(&self, label: &str) -> Option<Node> {
+        self.blanks.get(label).copied()
+    }
+
     /// In order, so that the same file gives the same messages.
     pub fn prefixes<'p>(&mut self, prefixes: impl Iterator<Item = (&'p str, &'p str)>) {
         let mut prefixes = Vec::from_iter(prefixes);
         prefixes.sort_unstable();
         prefixes.into_iter().for_each(|(prefix, namespace)| self.builder.prefix(prefix, namespace));
     }
-}
-
-/// The `file:` IRI of a path.
-pub fn file_iri(path: &Path) -> String {
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into());
-    let path = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    let escape = |byte: u8| match byte.is_ascii_alphanumeric() || b"/-._~:".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    format!("file:///{}", path.trim_start_matches('/').bytes().map(escape).collect::<String>())
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::sink::{Outcome, Sink};
-use super::{json_ld, rdf_xml, turtle, xml};
+use super::{json_ld, owl_xml, rdf_xml, turtle, xml};
 use crate::source::Code;
 
 const EXTENSIONS: &[&str] =
@@ -62,7 +62,7 @@ impl Syntax {
             Syntax::NTriples => turtle::read_n_triples(sink),
             Syntax::RdfXml => rdf_xml::read(sink),
             Syntax::JsonLd => json_ld::read(sink),
-            Syntax::OwlXml => Syntax::Other("OWL/XML").read(sink),
+            Syntax::OwlXml => owl_xml::read(sink),
             Syntax::Other(name) => {
                 let start = sink.text.len() - first_statement(sink.text).len();
                 let message = format!("this file is in {name}, which Tila does not read");

@@ -132,6 +132,7 @@ pub enum Part {
 
 /// A tag or a run of text, as written but for the entities of the DOCTYPE.
 pub struct Piece<'a> {
+    pub part: Part,
     pub text: Cow<'a, str>,
     /// For an end tag, that of its start tag.
     pub place: Place,
@@ -206,7 +207,7 @@ impl<'a> Pieces<'a> {
                 Part::Text => place = sink.trimmed(place),
                 Part::Empty | Part::CData => {}
             }
-            return Ok(Some(Piece { text, place }));
+            return Ok(Some(Piece { part, text, place }));
         }
     }
 
