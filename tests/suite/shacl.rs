@@ -381,3 +381,15 @@ fn the_manual_shows_what_the_example_prints() {
     assert_eq!(outcome.status, 1);
     assert!(read("spec/shacl.md").contains(&format!("```text\n{}```", outcome.stderr)), "{}", outcome.stderr);
 }
+
+#[test]
+fn the_imports_of_the_shapes_are_followed_and_those_of_the_data_are_not() {
+    let head = "@prefix owl: <http://www.w3.org/2002/07/owl#> .";
+    let folder = folder_with(&[
+        ("shapes.ttl", &format!("{head} :shapes a owl:Ontology ; owl:imports :more .")),
+        ("more.ttl", &format!("{head} :more a owl:Ontology . :S sh:targetClass :C ; sh:in () . :b a :C .")),
+        ("data.ttl", &format!("{head} :data a owl:Ontology ; owl:imports :more . :a a :C .")),
+    ]);
+    let outcome = tila_in(folder.path(), "check data.ttl --shapes shapes.ttl");
+    outcome.assert(1, "", "1 violation in 1 focus node\n");
+}
