@@ -16,7 +16,7 @@ use crate::types::{CodeId, LabelId, LocalId, Repr, Type};
 use crate::value::Value;
 
 /// Where a value is.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Register {
     Scalar(Scalar, Repr),
     Value(u16),
@@ -248,6 +248,19 @@ impl<'c, 'p> Builder<'c, 'p> {
             Register::Value(self.new_value())
         } else {
             Register::Scalar(self.new_scalar(), repr)
+        }
+    }
+
+    /// Frees a scalar that is yet to get its value, until the scope ends, if it is the last one taken
+    /// and no local's.
+    pub fn lend(&mut self, register: Register) {
+        let is_local = || {
+            self.places.values().any(|place| matches!((place, register), (Place::Register(Register::Scalar(held, _)), Register::Scalar(scalar, _)) if *held == scalar))
+        };
+        if matches!(register, Register::Scalar(scalar, _) if usize::from(scalar.0) + 1 == self.top[0])
+            && !is_local()
+        {
+            self.top[0] -= 1;
         }
     }
 

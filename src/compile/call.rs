@@ -58,30 +58,42 @@ impl<'p> Builder<'_, 'p> {
         let is_scalar = result != Repr::Boxed && arguments.iter().all(|(_, repr)| *repr != Repr::Boxed);
         let base_case =
             callee.body().filter(|_| code == self.id && is_scalar && self.optimises()).and_then(base_case);
-        self.produce(result, dest, |builder, to| {
-            let (scalars, values) = builder.frame(&arguments);
-            let Some([test, value, _]) = base_case else {
-                return builder.emit(Instruction::Call {
-                    entry: Entry(code.0),
-                    scalars,
-                    values,
-                    to: to.into(),
-                });
-            };
-            // Half the calls of a tree recursion are to its leaves, which need no frame.
-            for ((&parameter, (_, repr)), offset) in callee.parameters.iter().zip(&arguments).zip(0..) {
-                let register = Register::Scalar(Scalar(scalars.0.saturating_add(offset)), *repr);
-                builder.bind(parameter, Place::Register(register));
+        self.produce(result, dest, |builder, to| match base_case {
+            Some(base_case) => builder.recurse(&callee.parameters, &arguments, base_case, to),
+            None => {
+                let (scalars, values) = builder.frame(&arguments);
+                builder.emit(Instruction::Call { entry: Entry(code.0), scalars, values, to: to.into() });
             }
-            let (call, end) = (builder.mark(), builder.mark());
-            builder.jump_if(test, false, call);
-            builder.expr(value, to.dest());
-            builder.emit(Instruction::Jump { target: end });
-            builder.place(call);
-            let entry = Entry(code.0 | Entry::PAST_BASE_CASE);
-            builder.emit(Instruction::Call { entry, scalars, values, to: to.into() });
-            builder.place(end);
         });
+    }
+
+    /// A function's call to itself, on scalars. Half the calls of a tree recursion are to its leaves,
+    /// which need no frame.
+    fn recurse(
+        &mut self,
+        parameters: &[LocalId],
+        arguments: &[(&'p Expr, Repr)],
+        (test, value): (&'p Expr, &'p Expr),
+        to: Register,
+    ) {
+        self.lend(to);
+        let (scalars, values) = self.frame(arguments);
+        for ((&parameter, (_, repr)), offset) in parameters.iter().zip(arguments).zip(0..) {
+            let register = Register::Scalar(Scalar(scalars.0.saturating_add(offset)), *repr);
+            self.bind(parameter, Place::Register(register));
+        }
+        let (call, end) = (self.mark(), self.mark());
+        if self.existing(value) == Some(to) {
+            self.jump_if(test, true, end);
+        } else {
+            self.jump_if(test, false, call);
+            self.expr(value, to.dest());
+            self.emit(Instruction::Jump { target: end });
+        }
+        self.place(call);
+        let entry = Entry(self.id.0 | Entry::PAST_BASE_CASE);
+        self.emit(Instruction::Call { entry, scalars, values, to: to.into() });
+        self.place(end);
     }
 
     /// Evaluates arguments into what becomes the bottom of the callee's frame.
@@ -230,8 +242,8 @@ impl<'p> Builder<'_, 'p> {
     }
 }
 
-/// The parts of a body that is an `if` whose test and first branch cannot fail.
-fn base_case(body: &Expr) -> Option<&[Expr; 3]> {
+/// The test and the first branch of a body that is an `if`, where neither can fail.
+fn base_case(body: &Expr) -> Option<(&Expr, &Expr)> {
     fn bare(expr: &Expr) -> &Expr {
         match &expr.kind {
             ExprKind::Block(steps) if steps.len() == 1 => bare(&steps[0]),
@@ -242,7 +254,7 @@ fn base_case(body: &Expr) -> Option<&[Expr; 3]> {
     let is_plain = |expr: &Expr| matches!(bare(expr).kind, ExprKind::Local(_) | ExprKind::Constant(_));
     let ExprKind::If(parts) = &bare(body).kind else { return None };
     let ExprKind::Compare(_, operands) = &parts[0].kind else { return None };
-    (operands.iter().all(is_plain) && is_plain(&parts[1])).then_some(parts)
+    (operands.iter().all(is_plain) && is_plain(&parts[1])).then(|| (&parts[0], bare(&parts[1])))
 }
 
 fn has_few_closures(expr: &Expr) -> bool {
