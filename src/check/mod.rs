@@ -33,6 +33,7 @@ mod record;
 mod redefinition;
 mod scope;
 mod statement;
+mod template;
 mod til;
 mod trigger;
 mod type_tree;
