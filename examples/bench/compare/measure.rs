@@ -10,6 +10,8 @@ use wait4::Wait4;
 /// Each program runs at least this often, and a quick one until it has taken `ENOUGH` seconds.
 const RUNS: usize = 5;
 const ENOUGH: f64 = 1.0;
+/// One that takes more seconds than this runs only once.
+const SLOW: f64 = 20.0;
 
 pub struct Invocation(pub Vec<String>);
 
@@ -61,7 +63,10 @@ pub fn side_by_side(invocations: Vec<&Invocation>) -> Result<Vec<Sample>, String
 /// The runs are consecutive, after one that does not count. A virtual machine may hand idle memory back
 /// to its host, and whoever touches it next then waits several times as long.
 fn median(invocation: &Invocation) -> Result<Sample, String> {
-    invocation.run()?;
+    let first = invocation.run()?;
+    if first.seconds > SLOW {
+        return Ok(first);
+    }
     let mut runs: Vec<Sample> = Vec::new();
     while runs.len() < RUNS || runs.iter().map(|run| run.seconds).sum::<f64>() < ENOUGH {
         runs.push(invocation.run()?);
