@@ -60,6 +60,7 @@ codes! {
     UnknownBuiltIn = "W1007",
     WrongSort = "W1008",
     HierarchyCycle = "W1009",
+    NoTriples = "W1010",
     ShapeViolation = "E1201",
     ShapeAdvice = "W1202",
     IllFormedShape = "E1203",

@@ -11,6 +11,7 @@ mod matcher;
 mod mutation;
 mod ontologies;
 mod optimiser;
+mod rdf;
 mod repl;
 mod scripts;
 mod shacl;

@@ -1,4 +1,4 @@
-//! Reading files of RDF and OWL.
+//! The manual's examples of RDF and OWL.
 
 use std::path::Path;
 
@@ -6,19 +6,19 @@ use tila::driver::check_ontology_text;
 
 use crate::support::{files, read};
 
-/// `#! E1001` marks each line of a `turtle` or `xml` block that gets a diagnostic. A block with no
+/// `#! E1001` marks each line of a `turtle`, `xml` or `jsonld` block that gets a diagnostic. A block with no
 /// mark is not checked, since it may be a fragment.
 #[test]
 fn the_examples_of_the_manual_get_what_they_expect() {
     let pages = Vec::from_iter(files("spec", "md").into_iter().map(read));
-    let blocks =
-        pages.iter().flat_map(|page| page.split("```turtle\n").skip(1).chain(page.split("```xml\n").skip(1)));
+    let fences = ["```turtle\n", "```xml\n", "```jsonld\n"];
+    let blocks = pages.iter().flat_map(|page| fences.into_iter().flat_map(|fence| page.split(fence).skip(1)));
     let examples =
         Vec::from_iter(blocks.filter_map(|rest| rest.split("```").next()).filter(|it| it.contains("#! ")));
     assert!(!examples.is_empty());
     for example in examples {
         let marks = example.lines().zip(1..).flat_map(|(line, number)| {
-            line.split("#! ").skip(1).filter_map(move |mark| Some((number, mark.split(' ').next()?)))
+            line.split("#! ").skip(1).filter_map(move |mark| Some((number, mark.split([' ', '"']).next()?)))
         });
         let (sources, diagnostics) = if example.contains("/ns/shacl#") {
             crate::shacl::validate_text(example)

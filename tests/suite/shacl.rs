@@ -271,7 +271,7 @@ fn shapes_that_do_nothing_get_a_warning() {
     let cases = [
         (":S sh:targetNode :a ; sh:node :Typo .", "W1205 the shape `:Typo` is described nowhere"),
         (":S sh:targetClass :C ; sh:class :D .", "W1205 no shape targets any node"),
-        ("", "W1205 no shape targets any node"),
+        (":a :p 1 .", "W1205 no shape targets any node"),
     ];
     for (text, expected) in cases {
         assert!(matches!(&messages(text)[..], [it] if it.starts_with(expected)), "{:?}", messages(text));

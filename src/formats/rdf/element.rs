@@ -35,7 +35,7 @@ impl Element {
         {
             match piece.part {
                 Part::End => self.is_open = false,
-                Part::CData => self.text += &piece.text["<![CDATA[".len()..piece.text.len() - "]]>".len()],
+
                 Part::Text => {
                     self.text += &unescape(&piece.text).map_err(|it| sink.malformed(piece.place, it))?
                 }

@@ -98,14 +98,14 @@ fn names(builder: &Builder, first: usize) -> Vec<String> {
 struct Folder {
     catalog: HashMap<String, PathBuf>,
     /// Nearest first, each with its size.
-    unopened: Vec<(PathBuf, u64)>,
+    unopened: VecDeque<(PathBuf, u64)>,
     opened: HashMap<String, PathBuf>,
     allowance: u64,
 }
 
 impl Folder {
     fn open(folder: &Path) -> Folder {
-        let mut unopened = Vec::new();
+        let mut unopened = VecDeque::new();
         let (mut pending, mut room) = (VecDeque::from([(folder.to_owned(), 1)]), MAX_ENTRIES);
         while let Some((folder, depth)) = pending.pop_front() {
             let entries = folder.join(".").read_dir().into_iter().flatten().flatten();
@@ -116,7 +116,7 @@ impl Folder {
                 let path = folder.join(name);
                 match path.metadata() {
                     Ok(it) if it.is_dir() && depth < MAX_FOLDER_DEPTH => pending.push_back((path, depth + 1)),
-                    Ok(it) if it.is_file() && is_ontology(&path) => unopened.push((path, it.len())),
+                    Ok(it) if it.is_file() && is_ontology(&path) => unopened.push_back((path, it.len())),
                     _ => {}
                 }
             }
@@ -133,11 +133,12 @@ impl Folder {
         let wanted = file_name(iri).to_lowercase();
         let stem = |path: &Path| path.file_stem().map(|stem| stem.to_ascii_lowercase());
         let is_namesake = |path: &Path| stem(path) == stem(wanted.as_ref());
-        while !self.opened.contains_key(identity(iri)) && !self.unopened.is_empty() {
-            let namesake = self.unopened.iter().position(|(path, _)| is_namesake(path));
-            let (path, size) = self.unopened.remove(namesake.unwrap_or(0));
+        self.unopened.make_contiguous().sort_by_cached_key(|(path, _)| !is_namesake(path));
+        while !self.opened.contains_key(identity(iri))
+            && let Some((path, size)) = self.unopened.pop_front()
+        {
             let is_new = path.canonicalize().is_ok_and(|path| !seen.contains(&path));
-            if is_new && (namesake.is_some() || size <= self.allowance) {
+            if is_new && (is_namesake(&path) || size <= self.allowance) {
                 self.allowance = self.allowance.saturating_sub(size);
                 for name in names_of_file(&path).unwrap_or_default() {
                     self.opened.entry(name).or_insert_with(|| path.clone());

@@ -28,7 +28,7 @@ pub use terms::Node;
 
 use super::Progress;
 use super::file::{self, Unreadable};
-use crate::source::{Diagnostic, Sources};
+use crate::source::{Code, Diagnostic, Sources, Span};
 use sink::Sink;
 
 /// The most bytes in one file, and in all that are read together. Source positions are 32 bits wide.
@@ -82,9 +82,17 @@ pub fn read_text(
     progress: &Progress,
 ) -> Document {
     let mut reader = Reader { builder: Builder::default(), diagnostics: Vec::new(), sources, progress };
+    let start = reader.sources.size();
     let syntax = reader.file(path, text);
     let end = reader.sources.size();
-    if imports == Imports::Follow && reader.diagnostics.is_empty() {
+    if reader.builder.triples.is_empty() && reader.diagnostics.is_empty() {
+        let mut warning =
+            Diagnostic::new(Code::NoTriples, Span::new(start, start), "this file holds no triples");
+        if syntax == Syntax::JsonLd {
+            warning.help("JSON-LD drops every key that no `@context` defines");
+        }
+        reader.diagnostics.push(warning);
+    } else if imports == Imports::Follow && reader.diagnostics.is_empty() {
         reader.follow_imports(path);
     }
     let graph = reader.builder.finish();

@@ -180,7 +180,10 @@ pub fn read(sink: &mut Sink) -> Outcome {
             "Prefix" => {
                 let prefix = mapper.attribute(&element, "name")?;
                 let namespace = mapper.attribute(&element, "IRI")?;
-                mapper.sink.builder.prefix(prefix, namespace);
+                // Old editors bind the empty prefix to OWL's namespace.
+                if namespace != owl::NAMESPACE {
+                    mapper.sink.builder.prefix(prefix, namespace);
+                }
                 mapper.prefixes.insert(prefix.into(), namespace.into());
             }
             "Import" => {
@@ -191,6 +194,9 @@ pub fn read(sink: &mut Sink) -> Outcome {
             _ => mapper.axiom(&element)?,
         }
     }
+    // Names are written relative to the base, so messages leave it out too.
+    let base = mapper.base.split('#').next().unwrap_or_default();
+    mapper.sink.builder.prefix("", &if base.ends_with('/') { base.into() } else { format!("{base}#") });
     // Nothing may follow the root.
     pieces.next(sink).map(drop)
 }

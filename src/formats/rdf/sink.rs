@@ -34,7 +34,8 @@ pub struct Sink<'a> {
     progress: &'a Progress,
     /// A label means one node in one file only.
     blanks: HashMap<CompactString, Node>,
-    unlabelled: HashMap<u128, Node>,
+    /// Each with the place of its first triple.
+    unlabelled: HashMap<u128, (Node, Option<Place>)>,
     last_subject: Node,
     allowance: usize,
 }
@@ -103,7 +104,16 @@ impl<'a> Sink<'a> {
         };
         self.last_subject = subject;
         let (predicate, object) = (self.builder.iri(triple.predicate.as_str()), self.node(triple.object));
-        self.add_nodes(subject, predicate, object, place)
+        // A triple whose object is in brackets is complete only when they close, but is read where they open.
+        self.first_place(triple.subject.into(), &place);
+        let opening = self.first_place(triple.object, &place).filter(|first| first.start < place.start);
+        self.add_nodes(subject, predicate, object, opening.unwrap_or(place))
+    }
+
+    /// Where a node without a label was first seen, which is `here` if it is new.
+    fn first_place(&mut self, term: TermRef<'_>, here: &Place) -> Option<Place> {
+        let TermRef::BlankNode(blank) = term else { return None };
+        Some(self.unlabelled.get_mut(&blank.unique_id()?)?.1.get_or_insert(here.clone()).clone())
     }
 
     pub fn add_nodes(&mut self, subject: Node, predicate: Node, object: Node, place: Place) -> Outcome {
@@ -135,7 +145,7 @@ impl<'a> Sink<'a> {
     pub fn blank(&mut self, blank: BlankNodeRef<'_>) -> Node {
         // The parsers give a random number to a node without a label, and it must not show.
         match blank.unique_id().filter(|&id| id > u64::MAX.into()) {
-            Some(id) => *self.unlabelled.entry(id).or_insert_with(|| self.builder.blank(None)),
+            Some(id) => self.unlabelled.entry(id).or_insert_with(|| (self.builder.blank(None), None)).0,
             None => {
                 let label = blank.as_str();
                 *self.blanks.entry(label.into()).or_insert_with(|| self.builder.blank(Some(label)))

@@ -194,11 +194,13 @@ impl<'a> Finder<'a> {
             triple,
             format!("`{}` is no term of {prefix}", graph.short(node)),
         );
+        let starts_alike =
+            |other: &&str| name.get(..1).is_some_and(|it| it.eq_ignore_ascii_case(&other[..1]));
         if names.contains(&name) {
             warning.help(format!("the namespace of {prefix} is <{proper}>"));
         } else if let Some((other, ..)) = vocabulary::ALL.iter().find(|it| it.2.contains(&name)) {
             warning.help(format!("did you mean `{other}:{name}`?"));
-        } else if let Some(meant) = closest(name, names.iter().copied()) {
+        } else if let Some(meant) = closest(name, names.iter().copied().filter(starts_alike)) {
             warning.help(format!("did you mean `{prefix}:{meant}`?"));
         }
     }
@@ -221,7 +223,10 @@ impl<'a> Finder<'a> {
         let name_of = |node: &Node| split_iri(graph.text(*node)).1;
         let declared = if self.warnings.len() < MAX_SUGGESTIONS { &declared[..] } else { &[] };
         let named = |name: &str| declared.iter().find(|node| name_of(node) == name).copied();
-        let meant = named(name).or_else(|| named(closest(name, declared.iter().map(name_of))?));
+        // Long names that share a stem, such as `hasFather` and `hasBrother`, are no misspellings.
+        let is_near = |other: &&str| strsim::osa_distance(&name.to_lowercase(), &other.to_lowercase()) <= 2;
+        let meant =
+            named(name).or_else(|| named(closest(name, declared.iter().map(name_of)).filter(is_near)?));
         // The missing file may well declare it.
         if meant.is_none() && self.lacks_import {
             return;

@@ -1,7 +1,7 @@
 //! Turtle and N-Triples. The parser gives no positions, so it is fed a line at a time, and a triple
 //! belongs to the line that completed it.
 
-use oxrdf::{Term, Triple};
+use oxrdf::Triple;
 use oxttl::{NTriplesParser, TurtleParser, TurtleSyntaxError};
 
 use super::sink::{Outcome, Place, Sink};
@@ -45,9 +45,11 @@ fn read(
         let end = line_end(text, start);
         let line = sink.trimmed(start..end);
         let mut input = Some(&text[start..end]);
+        // A string is complete only once the next token shows that no tag or datatype follows it.
+        let mut is_pending = text[before.clone()].ends_with(['"', '\'']);
         while let Some(triple) = next(input.take()) {
             let triple = triple.map_err(|error| fault(sink, &error))?;
-            let is_late = line.is_empty() || is_seen_late(&triple, &text[line.clone()]);
+            let is_late = line.is_empty() || std::mem::take(&mut is_pending) && triple.object.is_literal();
             sink.add(triple.as_ref(), if is_late { before.clone() } else { line.clone() })?;
         }
         if start == end {
@@ -62,7 +64,10 @@ fn read(
 /// Just past the next line break that is not in a long string. The parser would scan such a string
 /// again for each of its lines.
 fn line_end(text: &str, start: usize) -> usize {
-    let after = |from: usize| text[from..].find('\n').map_or(text.len(), |length| from + length + 1);
+    let after = |from: usize| {
+        let length = text.as_bytes()[from..].iter().position(|&byte| byte == b'\n');
+        length.map_or(text.len(), |length| from + length + 1)
+    };
     let (bytes, mut at, mut end) = (text.as_bytes(), start, after(start));
     while at < end {
         let rest = &bytes[at..];
@@ -88,18 +93,12 @@ fn line_end(text: &str, start: usize) -> usize {
     end
 }
 
-/// A string is complete only once the next token shows that no tag or datatype follows it.
-fn is_seen_late(triple: &Triple, line: &str) -> bool {
-    matches!(triple.object, Term::Literal(_))
-        && line.starts_with(['.', ';', ',', ']', ')'])
-        && line[1..]
-            .trim_start_matches([' ', '.', ';', ',', ']', ')'])
-            .chars()
-            .next()
-            .is_none_or(|it| it == '#')
-}
-
 fn fault(sink: &Sink, error: &TurtleSyntaxError) -> Box<Diagnostic> {
     let place: Place = error.location().start.offset as usize..error.location().end.offset as usize;
+    // In N-Triples a line without its dot is at fault itself, and not the one that follows.
+    if error.message().ends_with("must be followed by a dot") {
+        let end = sink.text.get(..place.start).map_or(place.start, |before| before.trim_end().len());
+        return sink.malformed(end..end, "a triple must end with a dot");
+    }
     sink.malformed(place, error.message())
 }

@@ -126,8 +126,8 @@ pub enum Part {
     /// A tag that closes itself.
     Empty,
     End,
+    /// A CDATA section is given as escaped text.
     Text,
-    CData,
 }
 
 /// A tag or a run of text, as written but for the entities of the DOCTYPE.
@@ -166,7 +166,7 @@ impl<'a> Pieces<'a> {
                 Ok(Event::End(_)) => Part::End,
                 Ok(Event::Text(text)) if self.open.is_empty() && text.trim_ascii().is_empty() => continue,
                 Ok(Event::Text(_)) => Part::Text,
-                Ok(Event::CData(_)) => Part::CData,
+                Ok(Event::CData(_)) => Part::Text,
                 Ok(Event::Comment(_) | Event::PI(_)) => continue,
                 Ok(Event::Decl(_) | Event::DocType(_)) => {
                     return Err(sink.malformed(place, "this must come before the root element"));
@@ -191,8 +191,16 @@ impl<'a> Pieces<'a> {
                 return Err(sink.malformed(sink.trimmed(place), "this is outside the root element"));
             }
             self.has_root = true;
+            let mut name = written.chars().take_while(|it| !it.is_ascii_whitespace());
+            if matches!(part, Part::Start | Part::Empty) && name.any(char::is_whitespace) {
+                return Err(
+                    sink.malformed(place, "this tag has a no-break space, or the like, for a plain one")
+                );
+            }
             let mut text = Cow::Borrowed(written);
-            if part != Part::CData && written.contains('&') {
+            if let Some(data) = written.strip_prefix("<![CDATA[").and_then(|rest| rest.strip_suffix("]]>")) {
+                text = quick_xml::escape::escape(data);
+            } else if written.contains('&') {
                 let mut expanded = String::new();
                 self.expand(sink, written, Err(start), 0, &mut expanded)?;
                 text = expanded.into();
@@ -205,7 +213,7 @@ impl<'a> Pieces<'a> {
                 Part::Start => self.open.push(place.clone()),
                 Part::End => place = self.open.pop().unwrap_or(place),
                 Part::Text => place = sink.trimmed(place),
-                Part::Empty | Part::CData => {}
+                Part::Empty => {}
             }
             return Ok(Some(Piece { part, text, place }));
         }
