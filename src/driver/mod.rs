@@ -1,8 +1,10 @@
 //! The one pipeline behind every command and test: load, check, compile, run.
 
+pub(crate) mod derivation;
 mod hosts;
 mod load;
 mod ontology;
+pub mod reasoner;
 mod toolchain;
 mod validation;
 

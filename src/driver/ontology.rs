@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
+use super::reasoner::{Findings, find_faults};
 use super::{Unreadable, with_stack};
 use crate::formats::Progress;
 use crate::formats::rdf::{self, Census, Document, Imports};
@@ -47,6 +48,14 @@ fn check(document: Document, sources: Sources, progress: &Progress) -> CheckedOn
         checked.note("properties", properties);
         checked.note("individuals", individuals);
         checked.diagnostics.extend(checked.document.slips());
+        progress.begin("reasoning", 0);
+        let graph = &checked.document.graph;
+        let Findings { diagnostics, unsatisfiable, unchecked } = find_faults(graph);
+        let unsatisfiable: Vec<String> =
+            unsatisfiable.iter().map(|&class| graph.text(class).into()).collect();
+        checked.diagnostics.extend(diagnostics);
+        checked.note("unsatisfiable", unsatisfiable);
+        checked.note("unchecked_axioms", unchecked);
     }
     checked.diagnostics.sort_by_key(|diagnostic| !diagnostic.is_error());
     checked

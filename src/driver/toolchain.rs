@@ -6,9 +6,10 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use crate::bytecode::{self, Program};
-use crate::check::Checker;
+use crate::check::{Checker, Input};
 use crate::compile::Session;
 use crate::plan::RulePlan;
+use crate::source::Diagnostic;
 use crate::tils::Scripts;
 use crate::types::{AgentId, CodeId, ExecutionId, IdVec, KindId, Type};
 use crate::value::{AgentName, Names, Value};
@@ -40,6 +41,15 @@ impl Toolchain {
             executions: HashMap::default(),
             rules: HashMap::default(),
         }
+    }
+
+    /// Adds the code of a checked input to a running program.
+    pub fn add_input(&mut self, program: &mut Rc<Program>, input: &Input) -> Result<CodeId, Box<Diagnostic>> {
+        let (mut checker, program) = (self.checker.borrow_mut(), Rc::make_mut(program));
+        program.has_constructions = checker.program.has_constructions;
+        let code = self.session.add_function(&checker.program, program, input.function);
+        checker.discard(input.function);
+        code
     }
 
     /// Has constructions compiled afresh, since their names now mean something else. Learnt rules too, if

@@ -11,6 +11,7 @@ use super::screen::Screen;
 use super::{Answer, Settings, Tried, Trouble, Unloaded};
 use crate::check::{Checker, Input, Revision, Shows, Variable};
 use crate::compile;
+use crate::driver::derivation::Prober;
 use crate::driver::{self, Toolchain};
 use crate::runtime::{Options, Runtime};
 use crate::source::{File, closest};
@@ -191,30 +192,6 @@ impl Community {
         })
     }
 
-    pub fn compile(&mut self, input: &Input) -> Tried<CodeId> {
-        let (mut checker, program) = (self.checker.borrow_mut(), Rc::make_mut(self.runtime.program()));
-        program.has_constructions = checker.program.has_constructions;
-        let code =
-            self.toolchain.borrow_mut().session.add_function(&checker.program, program, input.function);
-        checker.discard(input.function);
-        Ok(code?)
-    }
-
-    /// Gives the input's tuple. Its parameters are among `given`, or else variables of earlier inputs.
-    pub fn call(&mut self, input: &Input, code: CodeId, given: &[(LocalId, &Value)]) -> Tried<Value> {
-        self.require_alive(self.agent)?;
-        let known =
-            || given.iter().copied().chain(self.kept.values().map(|kept| (kept.variable.local, &kept.value)));
-        let value_of = |local: &LocalId| {
-            known().find(|(own, _)| own == local).map_or(Value::None, |(_, value)| value.clone())
-        };
-        let arguments = input.parameters.iter().map(value_of).collect();
-        if Runtime::is_a_step(input.effects) && self.runtime.mid_step().contains(&self.agent) {
-            self.screen.remark(UNFINISHED);
-        }
-        Ok(self.runtime.call(self.agent, code, arguments, input.effects)?)
-    }
-
     fn finish_steps(&mut self) -> Tried {
         if !self.runtime.mid_step().is_empty() {
             self.screen.remark(UNFINISHED);
@@ -249,5 +226,40 @@ impl Community {
             .revise(program.into(), self.kind(), &revision.added, &revision.retired, catch_up)
             .map_err(Trouble::Message)?;
         Ok(revision.summary)
+    }
+}
+
+impl Prober<'static> for Community {
+    type Trouble = Trouble;
+
+    fn runtime(&self) -> &Runtime<'static> {
+        &self.runtime
+    }
+
+    fn checker(&self) -> &RefCell<Checker> {
+        &self.checker
+    }
+
+    fn agent(&self) -> AgentId {
+        self.agent
+    }
+
+    fn compile(&mut self, input: &Input) -> Tried<CodeId> {
+        Ok(self.toolchain.borrow_mut().add_input(self.runtime.program(), input)?)
+    }
+
+    /// The input's parameters are among `given`, or else variables of earlier inputs.
+    fn call(&mut self, input: &Input, code: CodeId, given: &[(LocalId, &Value)]) -> Tried<Value> {
+        self.require_alive(self.agent)?;
+        let known =
+            || given.iter().copied().chain(self.kept.values().map(|kept| (kept.variable.local, &kept.value)));
+        let value_of = |local: &LocalId| {
+            known().find(|(own, _)| own == local).map_or(Value::None, |(_, value)| value.clone())
+        };
+        let arguments = input.parameters.iter().map(value_of).collect();
+        if Runtime::is_a_step(input.effects) && self.runtime.mid_step().contains(&self.agent) {
+            self.screen.remark(UNFINISHED);
+        }
+        Ok(self.runtime.call(self.agent, code, arguments, input.effects)?)
     }
 }

@@ -44,7 +44,7 @@ pub struct Settings {
 }
 
 /// Why an input did not succeed.
-enum Trouble {
+pub(crate) enum Trouble {
     Errors(Vec<Diagnostic>),
     Message(String),
     Halt(Halt),

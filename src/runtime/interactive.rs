@@ -16,7 +16,7 @@ use crate::bytecode::{Cause, Program};
 use crate::library::Effects;
 use crate::plan::Network;
 use crate::source::{Code, Diagnostic};
-use crate::store::{Store, View};
+use crate::store::{Store, Table, View};
 use crate::types::{AgentId, CodeId, KindId, TableId, TriggerId};
 use crate::value::{FailureKind, Fault, Handle, Names, Outcome, Value};
 
@@ -311,6 +311,28 @@ impl Runtime<'_> {
     }
 }
 
+/// Using an agent as nothing but a store with rules.
+impl Runtime<'_> {
+    pub fn store(&mut self, agent: AgentId) -> &mut Store {
+        self.running = Running::idle(agent);
+        self.world().0
+    }
+
+    pub fn table(&self, agent: AgentId, table: TableId) -> Option<&Table> {
+        self.agents[agent].store()?.table(table)
+    }
+
+    /// Brings a derived table up to date, looking at about `work` facts at most. False if it runs away.
+    pub fn derive(&mut self, agent: AgentId, table: TableId, work: u64) -> bool {
+        self.running = Running::idle(agent);
+        self.machine.work_limit = self.machine.work.saturating_add(work);
+        let (store, mut reader) = self.world();
+        let is_done = store.prepare(Some(&[table]), &mut reader).is_ok();
+        self.machine.work_limit = u64::MAX;
+        is_done
+    }
+}
+
 /// Looking on.
 impl Runtime<'_> {
     pub fn program(&mut self) -> &mut Rc<Program> {
@@ -376,7 +398,7 @@ impl Runtime<'_> {
 
     /// Whether a fact that holds was put there, rather than only derived.
     pub fn is_stored(&self, agent: AgentId, table: TableId, cells: &[Value]) -> bool {
-        let table = self.agents[agent].store().and_then(|store| store.table(table));
+        let table = self.table(agent, table);
         table.is_some_and(|table| table.find(cells, View::Now).is_some_and(|row| table.age(row) != 0))
     }
 

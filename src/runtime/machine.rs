@@ -39,6 +39,8 @@ pub struct Machine<'h> {
     pub is_prompted: bool,
     /// How many facts the matcher has looked at.
     pub work: u64,
+    /// The matcher gives up past this much work.
+    pub work_limit: u64,
     pub errors: u64,
     /// The bugs in conditions that this step has reported.
     pub reported: HashSet<Option<Span>>,
@@ -97,6 +99,7 @@ impl<'h> Machine<'h> {
             is_cancellable: false,
             is_prompted: false,
             work: 0,
+            work_limit: u64::MAX,
             errors: 0,
             reported,
         }
@@ -332,7 +335,9 @@ impl Evaluator for Reader<'_, '_> {
     fn count_work(&mut self, facts: u64) -> bool {
         self.machine.work += facts;
         self.machine.vm.fuel -= facts as i64 / 4;
-        (!self.machine.is_executing || self.machine.vm.fuel >= 0) && !self.machine.is_cancelled()
+        (!self.machine.is_executing || self.machine.vm.fuel >= 0)
+            && !self.machine.is_cancelled()
+            && self.machine.work <= self.machine.work_limit
     }
 }
 

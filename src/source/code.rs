@@ -66,6 +66,9 @@ codes! {
     IllFormedShape = "E1203",
     UncheckedConstraint = "W1204",
     IdleShape = "W1205",
+    Unsatisfiable = "E1101",
+    Contradiction = "E1102",
+    UncheckedAxioms = "W1103",
 }
 
 impl Code {

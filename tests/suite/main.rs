@@ -12,6 +12,7 @@ mod mutation;
 mod ontologies;
 mod optimiser;
 mod rdf;
+mod reasoning;
 mod repl;
 mod scripts;
 mod shacl;

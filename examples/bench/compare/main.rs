@@ -3,6 +3,7 @@
 
 mod measure;
 mod peers;
+mod pizza;
 mod scaling;
 mod validate;
 
@@ -79,6 +80,9 @@ fn compare(is_wanted: &dyn Fn(&str) -> bool) -> Result<(), String> {
                 theirs.seconds / own.seconds
             );
         }
+    }
+    if is_wanted("pizza") {
+        pizza::report()?;
     }
     if is_wanted("validate") {
         validate::report()?;

@@ -1,0 +1,330 @@
+//! Runs the rules of `stdlib/owl.agent` on an ontology, and reports what they find and why.
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
+
+use super::derivation::{Line, Prober, Proof, Search, Way};
+use super::{Recorder, Toolchain, World, check_live, with_stack};
+use crate::check::{Checker, Input};
+use crate::compile;
+use crate::formats::owl::{self, Class, NOTHING, Subject, THING, Theory};
+use crate::formats::rdf::{Graph, Node};
+use crate::runtime::{Options, Runtime};
+use crate::source::Diagnostic;
+use crate::store::View;
+use crate::syntax::input;
+use crate::types::{AgentId, CodeId, KindId, LocalId, TableId};
+use crate::value::Value;
+
+const RULES: &str = include_str!("../../stdlib/owl.agent");
+const MAIN: AgentId = AgentId(0);
+
+/// For each stage of `Open`, the most facts of `Is` that it may be expected to add.
+const STAGES: [usize; 10] =
+    [2_000_000, 100_000, 100_000, 30_000, 30_000, 10_000, 10_000, 10_000, 10_000, 10_000];
+/// How many facts the matcher may look at in one stage, and how many more for each fact that it is given.
+const WORK: u64 = 100_000_000;
+const WORK_PER_FACT: u64 = 200;
+/// The most uses of rules that are looked at to explain one fault, and all of them.
+const INFERENCES_PER_FAULT: usize = 300_000;
+const INFERENCES: usize = 1_500_000;
+/// Contradictions spread, so only so many individuals are looked into.
+const MAX_CONTRADICTIONS: usize = 100;
+
+#[derive(Default)]
+pub struct Findings {
+    pub diagnostics: Vec<Diagnostic>,
+    /// In the order of their IRIs.
+    pub unsatisfiable: Vec<Node>,
+    /// How many axioms were not used in full.
+    pub unchecked: usize,
+}
+
+/// Finds the classes that can have no member, and the individuals that cannot exist.
+pub fn find_faults(graph: &Graph) -> Findings {
+    let mut theory = with_stack(|| Theory::of(graph));
+    let mut findings = Findings::default();
+    let mut gaps = Vec::new();
+    // Everything follows from a contradiction, so classes are then judged without what is said of individuals.
+    for with_assertions in [true, false] {
+        let is_settled = reason(&theory, with_assertions, STAGES.len(), &mut |reasoner| {
+            gaps = reasoner.cut_short(&theory);
+            let is_void = reasoner.is_empty(THING);
+            if is_void {
+                let chain = reasoner.chain(THING);
+                findings.diagnostics.push(owl::explain(graph, &theory, Subject::Everything, &chain));
+            } else if with_assertions {
+                findings.diagnostics = reasoner.contradictions(graph, &theory);
+                if !findings.diagnostics.is_empty() {
+                    return false;
+                }
+            }
+            let mut empty: Vec<_> =
+                theory.classes.iter().filter(|it| is_void || reasoner.is_empty(it.1)).collect();
+            empty.sort_by_key(|(node, _)| graph.text(*node));
+            findings.unsatisfiable = empty.iter().map(|(node, _)| *node).collect();
+            for &(node, class) in empty.into_iter().filter(|_| !is_void) {
+                let chain = reasoner.chain(class);
+                findings.diagnostics.push(owl::explain(graph, &theory, Subject::Class(node), &chain));
+            }
+            true
+        });
+        match is_settled {
+            Some(true) => break,
+            Some(false) => {}
+            None => {
+                let stated = theory.facts.iter().filter(|fact| fact.is_assertion == with_assertions);
+                let lost: Vec<_> = stated.filter_map(|fact| fact.axiom).collect();
+                theory.gaps.extend(lost.into_iter().map(|axiom| (axiom, owl::TOO_LARGE)));
+            }
+        }
+    }
+    gaps.into_iter().for_each(|axiom| _ = theory.gaps.entry(axiom).or_insert(owl::TOO_DEEP));
+    findings.unchecked = theory.gaps.len();
+    findings.diagnostics.extend(owl::unchecked_warning(&theory));
+    findings
+}
+
+/// Pairs of named things, without those that only say that a class is itself.
+#[derive(Default)]
+pub struct Inferences {
+    /// Each class with every class that it is within. An unsatisfiable class is left out.
+    pub subclasses: Vec<(Node, Node)>,
+    /// Each individual with every class that it is in. A contradictory individual is left out.
+    pub memberships: Vec<(Node, Node)>,
+}
+
+/// What the axioms imply about named classes and individuals, as far as the rules can tell.
+pub fn infer(graph: &Graph) -> Inferences {
+    let theory = with_stack(|| Theory::of(graph));
+    let by_number = |named: &[(Node, Class)]| named.iter().map(|&(node, it)| (it.into(), node)).collect();
+    let classes: HashMap<i64, Node> = by_number(&theory.classes);
+    let individuals: HashMap<i64, Node> = by_number(&theory.individuals);
+    let inferred = reason(&theory, true, STAGES.len(), &mut |reasoner| {
+        let pairs = |named: &HashMap<i64, Node>| {
+            let pair = |cells: &[Value]| {
+                let (element, class) = (cells[0].as_int(), cells[1].as_int());
+                let pair = (*named.get(&element)?, *classes.get(&class)?);
+                (element != class && !reasoner.is_empty(element as Class)).then_some(pair)
+            };
+            let mut pairs: Vec<_> = reasoner.rows("Is").filter_map(pair).collect();
+            pairs.sort_unstable();
+            pairs
+        };
+        Inferences { subclasses: pairs(&classes), memberships: pairs(&individuals) }
+    });
+    inferred.unwrap_or_default()
+}
+
+/// Derives all that it can afford in so many stages, and hands the result over. `None` if that is nothing.
+fn reason<T>(
+    theory: &Theory,
+    with_assertions: bool,
+    stages: usize,
+    look: &mut dyn FnMut(&mut Reasoner) -> T,
+) -> Option<T> {
+    let outcome = with_stack(|| {
+        let mut checked = check_live(Path::new("stdlib/owl.agent"), RULES.into());
+        let compiled = checked.compile_open(compile::Options { optimise: true });
+        let (program, toolchain) = compiled.expect("the tests check the reasoner's rules");
+        let shapes = program.schema.shapes.values().iter();
+        let tables = shapes.filter_map(|shape| Some((shape.name.clone(), shape.table?))).collect();
+        let mut host = Recorder::new(World::simulated(0, Vec::new()));
+        let checker = toolchain.borrow().checker.clone();
+        let mut reasoner = Reasoner {
+            runtime: Runtime::paused(program, &mut host, Options::default()),
+            checker,
+            toolchain,
+            tables,
+            search: Search::default(),
+            question: None,
+            inferences_left: INFERENCES,
+        };
+        for fact in theory.facts.iter().filter(|fact| with_assertions || !fact.is_assertion) {
+            reasoner.assert(fact.relation, fact.axiom.iter().chain(&fact.cells).copied());
+        }
+        reasoner.saturate(theory, stages).map(|()| look(&mut reasoner))
+    });
+    // A stage that runs away takes all derived facts with it.
+    outcome.map_or_else(|stage| reason(theory, with_assertions, stage?, look), Some)
+}
+
+struct Reasoner<'h> {
+    runtime: Runtime<'h>,
+    checker: Rc<RefCell<Checker>>,
+    toolchain: Rc<RefCell<Toolchain>>,
+    tables: HashMap<Rc<str>, TableId>,
+    search: Search,
+    /// The probe of `Is(x, c)`.
+    question: Option<Way>,
+    inferences_left: usize,
+}
+
+impl Reasoner<'_> {
+    fn assert(&mut self, relation: &str, cells: impl IntoIterator<Item = u32>) {
+        let mut cells: crate::value::Slots = cells.into_iter().map(|cell| Value::int(cell.into())).collect();
+        self.runtime.store(MAIN).assert(self.tables[relation], &mut cells);
+    }
+
+    fn rows(&self, relation: &str) -> impl Iterator<Item = &[Value]> {
+        let table = self.runtime.table(MAIN, self.tables[relation]);
+        table.into_iter().flat_map(|table| table.rows(View::Now).map(|row| table.cells(row)))
+    }
+
+    fn is_empty(&self, class: Class) -> bool {
+        let cells = [class, NOTHING].map(|cell| Value::int(cell.into()));
+        self.runtime.table(MAIN, self.tables["Is"]).is_some_and(|it| it.find(&cells, View::Now).is_some())
+    }
+
+    /// Opens each stage that looks affordable. The error is the stage that ran away, if any was open.
+    fn saturate(&mut self, theory: &Theory, stages: usize) -> Result<(), Option<usize>> {
+        let (is, work) = (self.tables["Is"], WORK + WORK_PER_FACT * theory.facts.len() as u64);
+        if !self.runtime.derive(MAIN, is, work) {
+            return Err(None);
+        }
+        for (stage, &room) in STAGES[..stages].iter().enumerate() {
+            // The number of an element spells its path from a root.
+            if (2 * i64::from(theory.base)).checked_pow(stage as u32 / 2 + 2).is_none() {
+                break;
+            }
+            let due = self.rows("Due").filter(|cells| cells[0].as_int() == stage as i64).count();
+            let each = self.rows("Is").count().div_ceil(self.rows("Depth").count().max(1));
+            if due * each <= room {
+                self.assert("Open", [stage as u32]);
+                if !self.runtime.derive(MAIN, is, work) {
+                    return Err(Some(stage));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The axioms whose existential restrictions were left without a witness, where that may matter.
+    fn cut_short(&self, theory: &Theory) -> Vec<u32> {
+        let open: HashSet<i64> = self.rows("Open").map(|cells| cells[0].as_int()).collect();
+        let is_lost =
+            |stage: i64| stage % 2 == 0 && !open.contains(&stage) && (theory.constrains_values || stage == 0);
+        let lost = self.rows("Due").filter(|cells| is_lost(cells[0].as_int()));
+        let mut axioms: Vec<u32> = lost
+            .filter_map(|cells| theory.existentials.get(&(cells[2].as_int() as Class)).copied())
+            .collect();
+        axioms.sort_unstable();
+        axioms.dedup();
+        axioms
+    }
+
+    /// One report for each contradiction, though it may reach many individuals.
+    fn contradictions(&mut self, graph: &Graph, theory: &Theory) -> Vec<Diagnostic> {
+        let suspects: Vec<_> = theory.individuals.iter().filter(|it| self.is_empty(it.1)).collect();
+        let looked_into = suspects.iter().take(MAX_CONTRADICTIONS);
+        let mut chains: Vec<_> = looked_into.map(|&&(node, class)| (node, self.chain(class))).collect();
+        // Of those with one chain, the individual that it says most about is blamed.
+        chains.sort_by_cached_key(|(node, chain)| {
+            let others = chain.iter().filter(|&&axiom| theory.subject(axiom) != Some(*node)).count();
+            (chain.is_empty(), chain.len(), others)
+        });
+        let mut kept: Vec<(Node, Vec<u32>)> = Vec::new();
+        for (node, chain) in chains {
+            let repeats = |(_, known): &(Node, Vec<u32>)| known.iter().all(|axiom| chain.contains(axiom));
+            if kept.is_empty() || !chain.is_empty() && !kept.iter().any(repeats) {
+                kept.push((node, chain));
+            }
+        }
+        let explain =
+            |(node, chain): &(Node, Vec<u32>)| owl::explain(graph, theory, Subject::Individual(*node), chain);
+        let mut reports: Vec<_> = kept.iter().map(explain).collect();
+        reports.sort_by_key(Diagnostic::span);
+        if let Some(last) = reports.last_mut().filter(|_| suspects.len() > MAX_CONTRADICTIONS) {
+            last.note(format!(
+                "contradictions reach {} individuals, and the first {MAX_CONTRADICTIONS} were looked into",
+                suspects.len()
+            ));
+        }
+        reports
+    }
+
+    /// The axioms by which a class is empty, in the order of their use. There are none if the search is too long.
+    fn chain(&mut self, class: Class) -> Vec<u32> {
+        let mut search = std::mem::take(&mut self.search);
+        let limit = self.inferences_left.min(INFERENCES_PER_FAULT);
+        let row = Value::tuple([class, NOTHING].map(|cell| Value::int(cell.into())));
+        let mut axioms = IndexMap::new();
+        if self.question().and_then(|way| search.prove((way, row), limit, self)).is_ok() {
+            let schema = self.runtime.names().schema;
+            for line in search.lines(self.runtime.names()).1 {
+                if let Line::Fact { index, .. } = line
+                    && let Some(((table, cells), fact)) = search.facts.get_index(index)
+                    && let (Some(Proof::Stored), Some(shape)) = (fact.proof, schema.tables[*table].shape)
+                    && &*schema.shapes[shape].slots[0].name == "axiom"
+                {
+                    axioms.insert(cells[0].as_int() as u32, *table == self.tables["Disjoint"]);
+                }
+            }
+        }
+        self.inferences_left = self.inferences_left.saturating_sub(search.inferences.len());
+        self.search = search;
+        // The clash reads best at the end.
+        axioms.sort_by(|_, one, _, other| one.cmp(other));
+        axioms.into_keys().collect()
+    }
+
+    fn question(&mut self) -> Result<Way, Unexplained> {
+        if self.question.is_none() {
+            let file = self.checker.borrow_mut().sources.add("<question>", "Is(x, c)", true);
+            let items = input::parse_condition(&file)?;
+            let probes = self.checker.borrow_mut().probe_condition(&items, KindId::MAIN, &[])?;
+            self.question = self.ways(probes)?.pop();
+        }
+        self.question.clone().ok_or(Unexplained)
+    }
+}
+
+/// A fault is reported even if the search for its derivation fails.
+struct Unexplained;
+
+impl From<String> for Unexplained {
+    fn from(_: String) -> Unexplained {
+        Unexplained
+    }
+}
+
+impl From<Vec<Diagnostic>> for Unexplained {
+    fn from(_: Vec<Diagnostic>) -> Unexplained {
+        Unexplained
+    }
+}
+
+impl<'h> Prober<'h> for Reasoner<'h> {
+    type Trouble = Unexplained;
+
+    fn runtime(&self) -> &Runtime<'h> {
+        &self.runtime
+    }
+
+    fn checker(&self) -> &RefCell<Checker> {
+        &self.checker
+    }
+
+    fn agent(&self) -> AgentId {
+        MAIN
+    }
+
+    fn compile(&mut self, input: &Input) -> Result<CodeId, Unexplained> {
+        self.toolchain.borrow_mut().add_input(self.runtime.program(), input).map_err(|_| Unexplained)
+    }
+
+    fn call(
+        &mut self,
+        input: &Input,
+        code: CodeId,
+        given: &[(LocalId, &Value)],
+    ) -> Result<Value, Unexplained> {
+        let value_of = |local| given.iter().find(|(own, _)| own == local).map(|(_, value)| (*value).clone());
+        let arguments = input.parameters.iter().map(value_of).collect::<Option<_>>().ok_or(Unexplained)?;
+        self.runtime.call(MAIN, code, arguments, input.effects).map_err(|_| Unexplained)
+    }
+}
