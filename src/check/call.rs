@@ -440,6 +440,7 @@ impl Checker {
             let Slot { ty, span, .. } = &slots[index];
             let argument = first.take_if(|_| index == 0).unwrap_or_else(|| self.infer(argument, Some(ty)));
             let argument = self.conform(argument, ty, Some((*span, origin)));
+            self.check_fit(&argument, None, *span);
             if argument.ty.is_error() {
                 self.fits(&Type::ERROR, ty);
             }

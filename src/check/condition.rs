@@ -366,8 +366,9 @@ impl Checker {
         // `x: Concept` introduces `x` whatever else has that name, so there it is no slip.
         let floor = self.body.bindings.len() + usize::from(matches!(item.kind, ast::ExprKind::Labelled(..)));
         let shape = if let ast::ExprKind::Labelled(name, ty) = &item.kind {
-            let ty = self.expr_as_type(ty);
-            let stored = self.stored_concept(&ty);
+            let class = ty.entity().and_then(|name| self.class_named(name));
+            let ty = if class.is_some() { Type::INDIV } else { self.expr_as_type(ty) };
+            let stored = class.or(self.stored_concept(&ty));
             let range = stored.is_none().then(|| self.finite_range(name, &ty, item.span));
             let local = self.introduce(name, ty, Introduced::Fixed);
             builder.condition.variables.push(local);
@@ -418,6 +419,7 @@ impl Checker {
         span: Span,
     ) -> Atom {
         self.mentioned.insert(id);
+        self.check_atom_fits(id, &arguments);
         let shape = &self.program.schema.shapes[id];
         let table =
             if told { shape.mirror } else { shape.table }.expect("concepts and relations have tables");

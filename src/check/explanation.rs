@@ -77,35 +77,37 @@ impl Checker {
         })
     }
 
-    /// The probes of the rule at a place. If `is_aimed`, they take the cells of one head, by the locals that
-    /// come with them. Otherwise they find every match, and each row ends with its head.
+    /// The probes of the rules for a table at a place: one, unless the place is an imported axiom.
+    /// If `is_aimed`, they take the cells of one head, by the locals that come with them.
+    /// Otherwise they find every match, and each row ends with its head.
     pub fn probe_rule(
         &mut self,
-        span: Span,
+        (span, table): (Span, TableId),
         kind: KindId,
         is_aimed: bool,
     ) -> Checked<(Vec<Probe>, Vec<LocalId>)> {
-        let Some(rule) = self.declared_and_learnt().find(|rule| rule.span == span).cloned() else {
-            return Ok(Default::default());
-        };
+        let rules = self.declared_and_learnt().filter(|rule| (rule.span, rule.table) == (span, table));
+        let rules: Vec<_> = rules.cloned().collect();
         let schema = &self.program.schema;
-        let slots = schema.tables[rule.table]
-            .shape
-            .map(|shape| schema.shapes[shape].slots.clone())
-            .unwrap_or_default();
+        let slots =
+            schema.tables[table].shape.map(|shape| schema.shapes[shape].slots.clone()).unwrap_or_default();
         self.attempt(kind, &[], |this| {
             let cells: Vec<LocalId> = slots.into_iter().map(|slot| this.temporary(slot.ty, span)).collect();
-            let equal = |(argument, &cell): (Expr, _)| {
-                Goal::Test(argument.compare(Comparison::Equal, this.read(cell, span)))
-            };
-            let goals = &rule.condition.goals;
-            if is_aimed {
-                let head: Vec<Goal> = rule.head.into_iter().zip(&cells).map(equal).collect();
-                return (this.probes(goals, &head, &[], span), cells);
+            let mut probes = Vec::new();
+            for rule in rules {
+                let goal = |(argument, &cell): (Expr, _)| match is_aimed {
+                    true => Goal::Test(argument.compare(Comparison::Equal, this.read(cell, span))),
+                    false => Goal::Bind(cell, argument),
+                };
+                let head: Vec<Goal> = rule.head.into_iter().zip(&cells).map(goal).collect();
+                probes.extend(this.probes(
+                    &rule.condition.goals,
+                    &head,
+                    if is_aimed { &[] } else { &cells },
+                    span,
+                ));
             }
-            let bind = |(argument, &cell)| Goal::Bind(cell, argument);
-            let head: Vec<Goal> = rule.head.into_iter().zip(&cells).map(bind).collect();
-            (this.probes(goals, &head, &cells, span), Vec::new())
+            (probes, if is_aimed { cells } else { Vec::new() })
         })
     }
 

@@ -311,7 +311,10 @@ impl Checker {
         let range = self.slot_rules.get(&id).and_then(|rules| rules[index].range.clone());
         self.check_literal_range(value, range.as_ref(), slot);
         indexes.push(index);
-        Some(self.expect(value, &slot.ty, Some((slot.span, "the slot is declared here"))))
+        let value = self.expect(value, &slot.ty, Some((slot.span, "the slot is declared here")));
+        self.check_restrictions(id, index, &value);
+        self.check_fit(&value, None, slot.span);
+        Some(value)
     }
 
     /// In `update x { rating: rating }`, a variable `rating` outside would silently lose to the slot.

@@ -117,13 +117,15 @@ impl Checker {
                         .for_each(|parameter| this.collect_type_parameters(&parameter.ty));
                     function.result.iter().for_each(|result| this.collect_type_parameters(result));
                     for ast::Slot { name, ty, span, .. } in &function.parameters {
-                        let ty = this.resolve_type(ty);
+                        let ty = this.class_type(ty, *span).unwrap_or_else(|| this.resolve_type(ty));
                         let local =
                             this.program.locals.push(Local { name: name.text.clone(), ty, span: *span });
                         this.program.functions[id].parameters.push(local);
                     }
-                    this.program.functions[id].result =
-                        function.result.as_ref().map_or(Type::UNIT, |ty| this.resolve_type(ty));
+                    this.program.functions[id].result = function.result.as_ref().map_or(Type::UNIT, |ty| {
+                        this.class_type(ty, this.program.functions[id].span)
+                            .unwrap_or_else(|| this.resolve_type(ty))
+                    });
                     this.signatures[id].type_parameters = this.body.type_parameters.clone();
                     if let ast::Implementation::Bound(name) = &function.implementation {
                         this.bind_function(id, name);

@@ -31,8 +31,10 @@ mod quote;
 mod recipe;
 mod record;
 mod redefinition;
+mod satisfiable;
 mod scope;
 mod statement;
+mod taxonomy;
 mod template;
 mod til;
 mod trigger;
@@ -46,6 +48,8 @@ use std::rc::Rc;
 pub use explanation::{Premise, Probe};
 pub use interactive::{Input, Shows, Variable, Vocabulary};
 pub use redefinition::Revision;
+pub use scope::library_name;
+pub use taxonomy::{Inclusion, Sort};
 
 use crate::ir::Program;
 use crate::source::{Code, Diagnostic, Sources, Span};
@@ -74,6 +78,9 @@ pub struct Checker {
     role_messages: IdVec<RoleId, Vec<message::Accepted>>,
     signatures: IdVec<FunctionId, function::Signature>,
     slot_rules: HashMap<ShapeId, Vec<ontology::SlotRules>>,
+    /// The constraints that each concept declares itself.
+    constraints: HashMap<ShapeId, Vec<satisfiable::Constraint>>,
+    taxonomy: taxonomy::Taxonomy,
     /// The value that stands for each name of a task or recipe.
     tasks: HashMap<Rc<str>, ShapeId>,
     /// Functions whose bodies wait to be checked.
@@ -97,6 +104,11 @@ impl Checker {
     /// Declares the standard library. Its bodies are checked when a program uses them.
     pub fn add_library(&mut self, statements: &[ast::Statement]) {
         self.declare_main();
+        self.extend_library(statements);
+    }
+
+    /// Declares names that any declaration of the program may hide.
+    pub fn extend_library(&mut self, statements: &[ast::Statement]) {
         self.body.in_library = true;
         let declared = self.declare(statements);
         self.define(declared);
@@ -109,11 +121,12 @@ impl Checker {
         self.define(declared);
         self.check_script(statements);
         self.check_bodies();
+        self.check_satisfiable();
         self.lint_unmatched();
         self.finish();
     }
 
-    /// Declares the individuals and relations of scripts, ahead of the program that imports them.
+    /// Declares the terms of scripts and of ZEUS files, ahead of the program that imports them.
     pub fn add_foreign_ontology(&mut self, statements: &[ast::Statement]) {
         self.ontologies.extend(statements.iter().map(|statement| statement.span));
         let declared = self.declare(statements);

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::Checker;
 use super::condition::Position;
 use super::effects::Context;
+use super::satisfiable::Constraint;
 use super::scope::{Definition, Introduced};
 use crate::ir::{Comparison, Expr, ExprKind, Implementation, Node, Rule};
 use crate::library::Native;
@@ -95,7 +96,7 @@ impl Checker {
     fn resolve_slot(&mut self, slot: &ast::Slot, holder: &str) -> Slot {
         Slot {
             name: slot.name.text.clone(),
-            ty: self.data_type(&slot.ty, holder),
+            ty: self.class_type(&slot.ty, slot.span).unwrap_or_else(|| self.data_type(&slot.ty, holder)),
             key: slot.key,
             span: slot.span,
         }
@@ -133,7 +134,7 @@ impl Checker {
             slots.iter_mut().for_each(|slot| slot.key = true);
             slots.push(Slot {
                 name: "value".into(),
-                ty: self.data_type(value, "a relation"),
+                ty: self.class_type(value, value.span).unwrap_or_else(|| self.data_type(value, "a relation")),
                 key: false,
                 span: value.span,
             });
@@ -207,6 +208,13 @@ impl Checker {
             rules.push(SlotRules { default, range: slot.range.clone() });
             slots.push(resolved);
         }
+        for member in &concept.members {
+            if let Member::Default(name, default) = member
+                && let Some(index) = slots.iter().position(|slot| slot.name == name.text)
+            {
+                rules[index].default = Some(self.declare_default(default, &slots[index]));
+            }
+        }
         self.slot_rules.insert(id, rules);
         let answer = concept.answer.as_ref().map(|answer| (self.data_type(answer, "an answer"), answer.span));
         let shape = &mut self.program.schema.shapes[id];
@@ -223,10 +231,11 @@ impl Checker {
             (None, None) if concept.is_action => {}
             (None, None) => self.add_tables(id),
         }
-        let constrained = concept
-            .members
-            .iter()
-            .any(|member| !matches!(member, Member::Slot(slot) if slot.range.is_none()));
+        let constrained = concept.members.iter().any(|member| match member {
+            Member::Slot(slot) => slot.range.is_some(),
+            Member::Require(_) | Member::Restriction(..) => true,
+            Member::Default(..) => false,
+        });
         if constrained || parent.is_some_and(|parent| self.program.constraints.contains_key(&parent)) {
             self.constrained.extend(self.program.schema.lineage(id));
         }
@@ -291,7 +300,7 @@ impl Checker {
                 concept
                     .members
                     .iter()
-                    .filter_map(|member| this.constraint(member, &record))
+                    .filter_map(|member| this.constraint(id, member, &record))
                     .collect::<Vec<_>>()
             });
             steps.extend(checks);
@@ -325,7 +334,8 @@ impl Checker {
         })
     }
 
-    fn constraint(&mut self, member: &Member, record: &Expr) -> Option<Expr> {
+    fn constraint(&mut self, id: ShapeId, member: &Member, record: &Expr) -> Option<Expr> {
+        let mut restriction = None;
         let (holds, wording, span): (Expr, String, Span) = match member {
             Member::Require(test) => {
                 (self.expect(test, &Type::BOOL, None), self.sources.text(test.span).into(), test.span)
@@ -339,7 +349,24 @@ impl Checker {
                 }
                 (holds, format!("{} in {}", slot.name.text, self.sources.text(range.span)), range.span)
             }
+            Member::Restriction(slot, test) => {
+                let value = self.variable(slot);
+                let (present, holds) = self.scoped(|this| {
+                    let present = this.introduce(slot, value.ty.required(), Introduced::Fixed);
+                    (present, this.expect(test, &Type::BOOL, None))
+                });
+                let is_absent = |value: Expr| value.compare(Comparison::Equal, Expr::none(test.span));
+                restriction = Some(is_absent(self.read(present, test.span)).or(holds.clone()));
+                let mut holds = holds.after([value.clone().cast(value.ty.required()).bind(present)]);
+                if value.ty.head() == Head::Optional {
+                    holds = is_absent(value).or(holds);
+                }
+                (holds, format!("{}: {}", slot.text, self.sources.text(test.span)), test.span)
+            }
+            Member::Default(..) => return None,
         };
+        let (is_restriction, test) = (restriction.is_some(), restriction.unwrap_or_else(|| holds.clone()));
+        self.constraints.entry(id).or_default().push(Constraint { test, span, is_restriction });
         self.demand(Context::Constraint, Node::Expr(&holds));
         let reason = vec![
             record.clone(),

@@ -55,8 +55,9 @@ impl Checker {
             .help(format!("a class is a concept, a relation or a closure, as in `{name}{example}`"));
             return Some(Expr::error(span));
         }
-        let (parameters, body) = self.open_class(classes[0]);
-        let mut goals = Vec::new();
+        let (mut parameters, body) = self.open_class(classes[0]);
+        let mut goals: Vec<_> =
+            parameters.iter_mut().filter_map(|parameter| self.take_class(parameter)).collect();
         self.conjuncts(&body, name != "ForAll", name == "ForAll", &mut goals);
         if let Some(second) = classes.get(1) {
             let variables = parameters.iter().map(|(name, _)| ast::Expr {
@@ -102,6 +103,16 @@ impl Checker {
     pub(super) fn built_in<'a>(&self, callee: &'a ast::Expr) -> Option<&'a str> {
         let name = &callee.entity()?.text;
         (self.definition(name).is_none() || self.is_from_library(name)).then(|| super::scope::bare_name(name))
+    }
+
+    /// Turns `x: Pizza` into the goal `Pizza(x)`, if that is an imported class.
+    fn take_class(&self, (name, ty): &mut (Name, Option<ast::Type>)) -> Option<ast::Expr> {
+        let Some(ast::Type { kind: ast::TypeKind::Named(class, _), span }) = ty.clone() else { return None };
+        self.class_named(&class)?;
+        *ty = None;
+        let member = ast::Expr { kind: ast::ExprKind::Variable(name.clone()), span: name.span };
+        let class = ast::Expr { kind: ast::ExprKind::Entity(class), span };
+        Some(ast::Expr { kind: ast::ExprKind::Call(class.into(), vec![member]), span: name.span.to(span) })
     }
 
     /// A class as variables and what is said of them.

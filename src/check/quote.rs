@@ -105,7 +105,11 @@ impl Checker {
     /// A declared rule as a value, unless it has a form that no construction has.
     pub(super) fn checked_rule(&mut self, rule: &ast::Rule) -> Option<crate::ir::Rule> {
         let quoting = Quoting { first_local: self.program.locals.next_id().0, ..Quoting::default() };
-        let (checked, quoting) = self.noting(quoting, false, |this| this.rule(rule));
+        let (checked, mut quoting) = self.noting(quoting, false, |this| this.rule(rule));
+        // The parts of an imported rule all have the span of its axiom, and no literal there adapts.
+        if self.taxonomy.declares(rule.head.span) {
+            quoting.constants.clear();
+        }
         let clause = self.in_isolation(|this| this.rule_template(rule, &quoting));
         checked.map(|checked| crate::ir::Rule {
             clause: if let Ok(Template::Value(clause)) = clause { Some(clause) } else { None },

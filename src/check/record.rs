@@ -139,6 +139,12 @@ impl Checker {
                 .for_each(|argument| self.check_literal_range(argument, rules.range.as_ref(), slot));
         }
         let given = self.check_arguments(&slots, &written, None, "the slot is declared here", steps);
+        for (index, value) in given.iter().enumerate().filter_map(|(index, it)| Some((index, it.as_ref()?))) {
+            self.check_restrictions(id, index, value);
+            if self.taxonomy.has(id) {
+                self.check_fit(value, Some((id, index)), slots[index].span);
+            }
+        }
         let by_default = |index: usize| match rules.get(index).and_then(|rules| rules.default) {
             Some(function) => ExprKind::Call { function, types: Vec::new(), arguments: Vec::new() }
                 .typed(slots[index].ty.clone(), span),
@@ -170,10 +176,13 @@ impl Checker {
             && let (Some(number), Some(low), Some(high)) = (literal(value), literal(low), literal(high))
             && (number < low || number > high || number == high && !inclusive)
         {
-            let message =
-                format!("{} is outside the range of `{}`", self.sources.text(value.span), slot.name);
-            self.error(Code::OutOfRange, value.span, message).label(*span, "the range is declared here");
+            self.out_of_range(value.span, &slot.name, *span);
         }
+    }
+
+    pub(super) fn out_of_range(&mut self, value: Span, slot: &str, range: Span) {
+        let message = format!("{} is outside the range of `{slot}`", self.sources.text(value));
+        self.error(Code::OutOfRange, value, message).label(range, "the range is declared here");
     }
 }
 

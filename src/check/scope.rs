@@ -21,6 +21,11 @@ pub fn bare_name(name: &str) -> &str {
     name.strip_suffix(OF_LIBRARY).or(name.strip_suffix(OF_PROGRAM)).unwrap_or(name)
 }
 
+/// A way to write a name of the library that no declaration hides.
+pub fn library_name(name: &str) -> Rc<str> {
+    format!("{name}{OF_LIBRARY}").into()
+}
+
 #[derive(Clone, Debug)]
 pub enum Definition {
     /// Only the library overloads a name.

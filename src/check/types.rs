@@ -68,14 +68,18 @@ impl Checker {
     /// The type that a name stands for, and how many arguments it takes.
     pub(super) fn type_head(&self, name: &str) -> Option<(Head, usize)> {
         let schema = &self.program.schema;
+        let built_in =
+            BUILT_IN.iter().find(|it| it.0 == super::scope::bare_name(name)).map(|it| (it.1, it.2));
         match self.definition(name) {
+            // Many ontologies have an `Agent`, a `Group` or a `Text`.
+            Some(Definition::Shape(shape)) if self.taxonomy.has(shape) && built_in.is_some() => built_in,
             Some(Definition::Shape(shape)) if !matches!(schema.shapes[shape].kind, ShapeKind::Individual) => {
                 Some((Head::Record(shape), 0))
             }
             Some(Definition::Enum(id)) => Some((Head::Enum(id), schema.enums[id].parameters)),
             Some(Definition::Kind(kind)) => Some((Head::Kind(kind), 0)),
             Some(Definition::Role(role)) => Some((Head::Role(role), 0)),
-            _ => BUILT_IN.iter().find(|built_in| built_in.0 == name).map(|built_in| (built_in.1, built_in.2)),
+            _ => built_in,
         }
     }
 

@@ -49,10 +49,12 @@ impl<'p> Compiler<'p> {
             constraints.into_iter().map(|(&shape, &function)| (shape, self.code(function))).collect();
 
         let mut rules = ByOwner::default();
-        source
-            .rules
-            .iter()
-            .for_each(|rule| rules.entry(rule.owner).or_default().push(self.declared_rule(rule)));
+        let mut at_place = foldhash::HashMap::<_, usize>::default();
+        for rule in &source.rules {
+            let number = at_place.entry((rule.span, rule.table)).or_default();
+            *number += 1;
+            rules.entry(rule.owner).or_default().push(self.declared_rule(rule, *number));
+        }
         let mut watches = ByOwner::default();
         for wait in source.waits.values() {
             self.out.waits.push(wait.table);
@@ -185,8 +187,8 @@ impl<'p> Compiler<'p> {
         }
     }
 
-    fn declared_rule(&mut self, rule: &'p ir::Rule) -> Rc<RulePlan> {
-        let key = (rule.span, rule.table);
+    fn declared_rule(&mut self, rule: &'p ir::Rule, number: usize) -> Rc<RulePlan> {
+        let key = (rule.span, rule.table, number);
         let plan = self.session.rules.get(&key).cloned().unwrap_or_else(|| self.rule(rule).into());
         self.session.rules.extend(self.source.is_live.then(|| (key, plan.clone())));
         plan

@@ -46,7 +46,8 @@ pub struct Session {
     /// The relations that some agent has or may learn rules for, and whether every agent has.
     derived: HashMap<TableId, bool>,
     /// A rule keeps its plan when the program is revised, so that stores keep what it has derived.
-    rules: HashMap<(Span, TableId), Rc<RulePlan>>,
+    /// The number tells apart the rules that one imported axiom gives.
+    rules: HashMap<(Span, TableId, usize), Rc<RulePlan>>,
 }
 
 struct Compiler<'p> {

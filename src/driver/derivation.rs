@@ -90,7 +90,7 @@ pub struct Search {
     /// In the order they were met, which is the order they are looked into.
     pub facts: IndexMap<(TableId, Vec<Value>), Fact>,
     pub inferences: Vec<Inference>,
-    rules: HashMap<Span, Uses>,
+    rules: HashMap<(Span, TableId), Uses>,
 }
 
 /// How the matches of a rule that give a certain head are found.
@@ -196,10 +196,10 @@ impl Search {
         cells: Vec<Value>,
         prober: &mut P,
     ) -> Result<(), P::Trouble> {
-        let rules: Vec<Span> =
+        let rules: indexmap::IndexSet<Span> =
             prober.runtime().network(prober.agent()).rules_for(table).map(|rule| rule.span).collect();
         for rule in rules {
-            for (way, row) in self.uses(rule, &cells, prober)? {
+            for (way, row) in self.uses((rule, table), &cells, prober)? {
                 self.add(Inference { concludes: Some((rule, fact)), way, row, missing: 0 }, prober);
                 if self.facts[fact].proof.is_some() {
                     return Ok(());
@@ -212,7 +212,7 @@ impl Search {
     /// The matches of a rule that give a head.
     fn uses<'h, P: Prober<'h>>(
         &mut self,
-        rule: Span,
+        rule: (Span, TableId),
         head: &[Value],
         prober: &mut P,
     ) -> Result<Vec<(Way, Value)>, P::Trouble> {

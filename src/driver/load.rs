@@ -4,8 +4,11 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::check::Checker;
-use crate::formats::file::read_text;
-use crate::source::{Code, Diagnostic, Span};
+use crate::formats::file::{Unreadable, read_text};
+use crate::formats::import::Imports;
+use crate::formats::rdf;
+use crate::formats::zeus::is_zeus;
+use crate::source::{Code, Diagnostic, Sources, Span};
 use crate::syntax::ast::{Declaration, ExprKind, Statement, StatementKind};
 use crate::syntax::parse;
 use crate::tils::{Scripts, is_script};
@@ -13,6 +16,11 @@ use crate::tils::{Scripts, is_script};
 /// The most bytes in all the files of a program.
 const MAX_PROGRAM: u32 = 1 << 30;
 const MAX_IMPORT_DEPTH: usize = 1000;
+
+/// The text of a program, or of an ontology in the encoding that it declares.
+pub fn read_source(path: &Path) -> Result<String, Unreadable> {
+    if rdf::is_ontology(path) { rdf::text_of(path, &Sources::default()) } else { read_text(path) }
+}
 
 /// The text of a file that is imported `depth` deep, or why the program cannot have it.
 pub fn read_import(path: &Path, depth: usize, checker: &Checker) -> Result<String, String> {
@@ -22,13 +30,24 @@ pub fn read_import(path: &Path, depth: usize, checker: &Checker) -> Result<Strin
             MAX_PROGRAM >> 20
         ));
     }
-    read_text(path).map_err(|unreadable| unreadable.to_string())
+    read_source(path).map_err(|unreadable| unreadable.to_string())
 }
 
 /// The statements of a file, after those of the files that it imports. A file counts once.
-pub fn load(path: &Path, text: String, checker: &mut Checker, scripts: &mut Scripts) -> Vec<Statement> {
-    let mut loader =
-        Loader { checker, scripts, seen: path.canonicalize().into_iter().collect(), statements: Vec::new() };
+pub fn load(
+    path: &Path,
+    text: String,
+    checker: &mut Checker,
+    scripts: &mut Scripts,
+    imports: &mut Imports,
+) -> Vec<Statement> {
+    let mut loader = Loader {
+        checker,
+        scripts,
+        imports,
+        seen: path.canonicalize().into_iter().collect(),
+        statements: Vec::new(),
+    };
     loader.file(path, text, 0);
     loader.statements
 }
@@ -36,12 +55,19 @@ pub fn load(path: &Path, text: String, checker: &mut Checker, scripts: &mut Scri
 struct Loader<'a> {
     checker: &'a mut Checker,
     scripts: &'a mut Scripts,
+    imports: &'a mut Imports,
     seen: HashSet<PathBuf>,
     statements: Vec<Statement>,
 }
 
 impl Loader<'_> {
     fn file(&mut self, path: &Path, text: String, depth: usize) {
+        if rdf::is_ontology(path) {
+            return self.imports.add_rdf(self.checker, path, text);
+        }
+        if is_zeus(path) {
+            return self.imports.add_zeus(self.checker, path, text);
+        }
         let file = self.checker.sources.add(path.display().to_string(), text, false);
         let statements = parse(&file, &mut self.checker.diagnostics);
         for statement in &statements {

@@ -14,6 +14,7 @@ use std::rc::Rc;
 
 pub use crate::formats::file::{Unreadable, read_text};
 pub use hosts::{Clock, Console, Recorder, World};
+pub use load::read_source;
 pub use ontology::{CheckedOntology, check_ontology, check_ontology_text};
 pub use toolchain::Toolchain;
 pub use validation::DataAndShapes;
@@ -21,6 +22,7 @@ pub use validation::DataAndShapes;
 use crate::bytecode;
 use crate::check::Checker;
 use crate::compile;
+use crate::formats::import::Imports;
 use crate::library;
 use crate::runtime::{self, Host, Summary};
 use crate::source::{Diagnostic, Report, Sources};
@@ -38,6 +40,8 @@ pub struct Checked {
     scripts: Rc<RefCell<Scripts>>,
     sources: Sources,
     diagnostics: Vec<Diagnostic>,
+    /// How many attributes its ZEUS files declare.
+    attributes: usize,
 }
 
 pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
@@ -46,7 +50,7 @@ pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
 
 /// Checks a file and what it imports.
 pub fn check_file(path: &Path) -> Result<Checked, Unreadable> {
-    Ok(check_text(path, read_text(path)?))
+    Ok(check_text(path, read_source(path)?))
 }
 
 /// Checks a program as if it were the file at `path`, which its imports are relative to.
@@ -77,11 +81,13 @@ pub fn check_live(path: &Path, text: String) -> Checked {
 
 fn check_with(mut checker: Checker, path: &Path, text: String) -> Checked {
     with_stack(|| {
-        let mut scripts = Scripts::default();
-        let statements = load::load(path, text, &mut checker, &mut scripts);
+        let (mut scripts, mut imports) = (Scripts::default(), Imports::default());
+        let statements = load::load(path, text, &mut checker, &mut scripts, &mut imports);
         scripts.export(&mut checker);
         checker.add_program(&statements);
-        Checked::of(checker, scripts)
+        let mut checked = Checked::of(checker, scripts);
+        checked.attributes = imports.attributes;
+        checked
     })
 }
 
@@ -109,6 +115,7 @@ impl Checked {
             diagnostics: std::mem::take(&mut checker.diagnostics),
             checker: Rc::new(checker.into()),
             scripts: Rc::new(scripts.into()),
+            attributes: 0,
         }
     }
 
@@ -153,7 +160,7 @@ impl Checked {
         vec![
             ("agents", program.schema.kinds.values().iter().filter(|kind| is_own(kind.span)).count()),
             ("classes", shapes(|kind| matches!(kind, ShapeKind::Concept))),
-            ("properties", shapes(|kind| matches!(kind, ShapeKind::Relation))),
+            ("properties", shapes(|kind| matches!(kind, ShapeKind::Relation)) + self.attributes),
             ("actions", shapes(|kind| matches!(kind, ShapeKind::Action { .. }))),
             ("individuals", shapes(|kind| matches!(kind, ShapeKind::Individual))),
             (

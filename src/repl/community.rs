@@ -47,7 +47,7 @@ struct Kept {
 
 impl Community {
     pub fn load(path: Option<&Path>, settings: &Settings) -> Result<Community, Unloaded> {
-        let text = path.map(driver::read_text).transpose().map_err(Unloaded::Unreadable)?;
+        let text = path.map(driver::read_source).transpose().map_err(Unloaded::Unreadable)?;
         let mut checked = driver::check_live(path.unwrap_or(Path::new("<prompt>")), text.unwrap_or_default());
         let compiled = checked.compile_open(compile::Options { optimise: true });
         let screen = Screen::new(settings, checked.sources().clone());

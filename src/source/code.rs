@@ -69,6 +69,12 @@ codes! {
     Unsatisfiable = "E1101",
     Contradiction = "E1102",
     UncheckedAxioms = "W1103",
+    BadZeus = "E1301",
+    NeverFits = "E1302",
+    EmptyRange = "E1303",
+    LeftOut = "W1304",
+    ClashingDefaults = "W1305",
+    IdleRule = "W1306",
 }
 
 impl Code {

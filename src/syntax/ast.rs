@@ -130,6 +130,10 @@ pub struct Concept {
 pub enum Member {
     Slot(Box<Slot>),
     Require(Expr),
+    /// Only from an imported ontology: a test that a slot must pass if it has a value.
+    Restriction(Name, Expr),
+    /// Only from an imported ontology: another default for an inherited slot.
+    Default(Name, Expr),
 }
 
 /// A slot or a parameter.

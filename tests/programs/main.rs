@@ -1,5 +1,5 @@
-//! Runs every `.agent` and `.tils` file under `tests/programs/`, and every `tila` and `tils` block of the manual and the
-//! README, against the expectations in its comments. `expectations.rs` gives the notation.
+//! Runs every `.agent`, `.tils` and `.ont` file under `tests/programs/`, and every such block of the manual and
+//! the README, against the expectations in its comments. `expectations.rs` gives the notation.
 //!
 //! Each program runs three ways, which must agree: optimised, unoptimised, and with the least fuel,
 //! so that it is interrupted at every call and loop round.
@@ -18,14 +18,18 @@ use walkdir::WalkDir;
 fn main() -> std::process::ExitCode {
     let mut trials = Vec::new();
     // A folder named `imported` holds files that are only there to be imported.
-    let programs = files("tests/programs", "agent").chain(files("tests/programs", "tils"));
+    let programs =
+        ["agent", "tils", "ont"].into_iter().flat_map(|extension| files("tests/programs", extension));
     for path in programs.filter(|path| !path.iter().any(|part| part == "imported")) {
         let name = path.display().to_string().replace("tests/programs/", "");
         trials.push(Trial::test(name, move || verify(&path, driver::read_text(&path)?)));
     }
     for path in files("spec", "md").chain(files("README.md", "md")) {
         let page = driver::read_text(&path).expect("the page was just listed");
-        let scripts = blocks(&page, "```tils").into_iter().map(|block| (block, path.with_extension("tils")));
+        let scripts = ["tils", "ont"].into_iter().flat_map(|extension| {
+            let file = path.with_extension(extension);
+            blocks(&page, &format!("```{extension}")).into_iter().map(move |block| (block, file.clone()))
+        });
         for ((line, program), file) in
             blocks(&page, "```tila").into_iter().map(|block| (block, path.clone())).chain(scripts)
         {

@@ -59,8 +59,13 @@ fn every_code_is_explained_with_an_example() {
             let mut examples = section.split(fence).skip(1).filter_map(|rest| rest.split("```").next());
             examples.any(|example| example.contains(&format!("{mark} {}", code.id())))
         };
-        let notations =
-            [("```tila\n", "--!"), ("```turtle\n", "#!"), ("```xml\n", "#!"), ("```jsonld\n", "#!")];
+        let notations = [
+            ("```tila\n", "--!"),
+            ("```turtle\n", "#!"),
+            ("```xml\n", "#!"),
+            ("```jsonld\n", "#!"),
+            ("```ont\n", "--!"),
+        ];
         assert!(notations.into_iter().any(has_example), "{} has no example", code.id());
     }
 }

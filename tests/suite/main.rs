@@ -4,6 +4,7 @@
 
 mod command;
 mod diagnostics;
+mod importing;
 mod layout;
 mod library;
 mod limits;

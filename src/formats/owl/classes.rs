@@ -84,7 +84,9 @@ impl Reader<'_> {
 
     pub(super) fn individual(&mut self, node: Node) -> Class {
         if self.graph.datatype(node).is_some() {
-            return self.literal(node);
+            let class = self.literal(node);
+            self.theory.literals.entry(class).or_insert(node);
+            return class;
         }
         let (class, is_new) = self.number(Form::Named(Name::Individual(node)), THING);
         if is_new {

@@ -5,6 +5,7 @@
 
 mod axioms;
 mod classes;
+mod structure;
 mod values;
 mod words;
 
@@ -12,6 +13,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 use smallvec::SmallVec;
 
+pub use structure::Expression;
 pub use words::{Subject, explain, unchecked_warning};
 
 use super::rdf::{Graph, Node, Triple};
@@ -63,6 +65,10 @@ pub struct Theory {
     pub constrains_values: bool,
     /// More than the number of any class.
     pub base: u32,
+    /// What the number of each class, property and literal stands for.
+    forms: Vec<Form>,
+    properties: Vec<(Option<Node>, Class)>,
+    literals: HashMap<Class, Node>,
 }
 
 impl Theory {
@@ -149,6 +155,8 @@ impl Reader<'_> {
         }
         let passes_on = |fact: &Fact| matches!(fact.relation, "Only" | "AtMost" | "Inverse");
         self.theory.constrains_values = self.theory.facts.iter().any(passes_on);
+        self.theory.forms = self.forms.into_keys().collect();
+        self.theory.properties = self.properties.into_iter().map(|(node, top)| (node.ok(), top)).collect();
         self.theory
     }
 }

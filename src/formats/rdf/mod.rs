@@ -100,7 +100,7 @@ pub fn read_text(
     Document { graph, diagnostics: reader.diagnostics, syntax, own }
 }
 
-fn text_of(path: &Path, sources: &Sources) -> Result<String, Unreadable> {
+pub fn text_of(path: &Path, sources: &Sources) -> Result<String, Unreadable> {
     if sources.size() > MAX_TOGETHER {
         return Err(Unreadable::new(path, format!("{} MiB have been read already", MAX_TOGETHER >> 20)));
     }

@@ -1,0 +1,67 @@
+//! Ontology files as the declarations of a program.
+//!
+//! They become syntax trees and never text, so nothing in a file can be taken for code, and every
+//! span points into the file itself.
+
+mod inclusions;
+mod literal;
+pub mod names;
+mod rules;
+mod terms;
+pub mod tree;
+
+use std::path::Path;
+
+use super::owl::Theory;
+use super::{Progress, rdf, zeus};
+use crate::check::Checker;
+use names::Names;
+use terms::{Known, Terms};
+
+/// What the ontologies that a program has imported so far share.
+#[derive(Default)]
+pub struct Imports {
+    names: Names,
+    known: Known,
+    zeus: Option<zeus::Concepts>,
+    /// How many attributes the ZEUS files declare.
+    pub attributes: usize,
+}
+
+impl Imports {
+    pub fn add_rdf(&mut self, checker: &mut Checker, path: &Path, text: String) {
+        let document =
+            rdf::read_text(path, text, &mut checker.sources, rdf::Imports::Follow, &Progress::default());
+        checker.diagnostics.extend(document.diagnostics.iter().cloned());
+        if document.has_errors() {
+            return checker.excuse_unknown_entities();
+        }
+        let (graph, theory) = (&document.graph, Theory::of(&document.graph));
+        let mut terms = Terms::of(graph, &theory, &mut self.names, &mut self.known);
+        let mut statements = std::mem::take(&mut terms.declarations);
+        statements.extend(rules::rules(graph, &theory, &terms, &mut checker.diagnostics));
+        checker.add_taxonomy(&statements, &inclusions::inclusions(&theory, &terms));
+    }
+
+    pub fn add_zeus(&mut self, checker: &mut Checker, path: &Path, text: String) {
+        let built_in = self.zeus.get_or_insert_with(|| {
+            let file = checker.sources.add(zeus::BUILT_IN.0, zeus::BUILT_IN.1, true);
+            let (concepts, statements) =
+                zeus::Concepts::built_in(&zeus::read(&file).expect("it is well formed"));
+            checker.extend_library(&statements);
+            concepts
+        });
+        match zeus::read(&checker.sources.add(path.display().to_string(), text, false)) {
+            Ok(ontology) => {
+                let (statements, diagnostics) = built_in.clone().declare(&ontology, &mut self.names);
+                self.attributes += ontology.facts.iter().map(|fact| fact.attributes.len()).sum::<usize>();
+                checker.diagnostics.extend(diagnostics);
+                checker.add_foreign_ontology(&statements);
+            }
+            Err(fault) => {
+                checker.diagnostics.push(*fault);
+                checker.excuse_unknown_entities();
+            }
+        }
+    }
+}
