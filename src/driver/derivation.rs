@@ -159,18 +159,24 @@ impl Search {
         }
     }
 
-    /// Proves a match of a question, holding at most `limit` uses of rules in memory. An earlier
-    /// question is forgotten, but the code that was compiled for it serves again.
+    /// Proves a match of a question, holding at most `limit` uses of rules in memory. What was proven
+    /// for earlier questions serves again, so the store must not have changed since.
     pub(crate) fn prove<'h, P: Prober<'h>>(
         &mut self,
         (way, row): (Way, Value),
         limit: usize,
         prober: &mut P,
     ) -> Result<(), P::Trouble> {
-        self.facts.clear();
-        self.inferences.clear();
+        let mut earlier: Vec<_> = self.inferences.drain(..).map(Some).collect();
+        self.facts.retain(|_, fact| fact.proof.is_some());
+        let mut next = self.facts.len();
         self.add(Inference { concludes: None, way, row, missing: 0 }, prober);
-        let mut next = 0;
+        for fact in self.facts.values_mut() {
+            if let Some(Proof::By(id)) = &mut fact.proof {
+                self.inferences.extend(earlier[*id].take());
+                *id = self.inferences.len() - 1;
+            }
+        }
         while self.inferences[0].missing > 0 {
             let Some(((table, cells), fact)) =
                 self.facts.get_index(next).filter(|_| self.inferences.len() < limit)

@@ -67,6 +67,10 @@ pub fn find_faults(graph: &Graph) -> Findings {
                 theory.classes.iter().filter(|it| is_void || reasoner.is_empty(it.1)).collect();
             empty.sort_by_key(|(node, _)| graph.text(*node));
             findings.unsatisfiable = empty.iter().map(|(node, _)| *node).collect();
+            // A class is in fewer classes than its subclasses are, and its derivation shortens theirs.
+            let mut sizes = HashMap::<i64, usize>::default();
+            reasoner.rows("Shared").for_each(|cells| *sizes.entry(cells[0].as_int()).or_default() += 1);
+            empty.sort_by_key(|(_, class)| sizes.get(&i64::from(*class)).copied());
             for &(node, class) in empty.into_iter().filter(|_| !is_void) {
                 let chain = reasoner.chain(class);
                 findings.diagnostics.push(owl::explain(graph, &theory, Subject::Class(node), &chain));
@@ -250,7 +254,8 @@ impl Reasoner<'_> {
     /// The axioms by which a class is empty, in the order of their use. There are none if the search is too long.
     fn chain(&mut self, class: Class) -> Vec<u32> {
         let mut search = std::mem::take(&mut self.search);
-        let limit = self.inferences_left.min(INFERENCES_PER_FAULT);
+        let proven = search.facts.values().filter(|fact| matches!(fact.proof, Some(Proof::By(_)))).count();
+        let limit = proven + self.inferences_left.min(INFERENCES_PER_FAULT);
         let row = Value::tuple([class, NOTHING].map(|cell| Value::int(cell.into())));
         let mut axioms = IndexMap::new();
         if self.question().and_then(|way| search.prove((way, row), limit, self)).is_ok() {
@@ -265,7 +270,8 @@ impl Reasoner<'_> {
                 }
             }
         }
-        self.inferences_left = self.inferences_left.saturating_sub(search.inferences.len());
+        self.inferences_left =
+            self.inferences_left.saturating_sub(search.inferences.len().saturating_sub(proven));
         self.search = search;
         // The clash reads best at the end.
         axioms.sort_by(|_, one, _, other| one.cmp(other));
