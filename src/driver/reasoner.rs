@@ -29,9 +29,9 @@ const STAGES: [usize; 10] =
 /// How many facts the matcher may look at in one stage, and how many more for each fact that it is given.
 const WORK: u64 = 100_000_000;
 const WORK_PER_FACT: u64 = 200;
-/// The most uses of rules that are looked at to explain one fault, and all of them.
-const INFERENCES_PER_FAULT: usize = 300_000;
-const INFERENCES: usize = 1_500_000;
+/// The most uses of rules that are looked at to explain all faults. One may take a share of what is left.
+const INFERENCES: usize = 2_000_000;
+const SHARE: usize = 10;
 /// Contradictions spread, so only so many individuals are looked into.
 const MAX_CONTRADICTIONS: usize = 100;
 
@@ -255,7 +255,7 @@ impl Reasoner<'_> {
     fn chain(&mut self, class: Class) -> Vec<u32> {
         let mut search = std::mem::take(&mut self.search);
         let proven = search.facts.values().filter(|fact| matches!(fact.proof, Some(Proof::By(_)))).count();
-        let limit = proven + self.inferences_left.min(INFERENCES_PER_FAULT);
+        let limit = proven + self.inferences_left / SHARE;
         let row = Value::tuple([class, NOTHING].map(|cell| Value::int(cell.into())));
         let mut axioms = IndexMap::new();
         if self.question().and_then(|way| search.prove((way, row), limit, self)).is_ok() {
