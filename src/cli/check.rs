@@ -9,7 +9,7 @@ use super::progress::showing_progress;
 use super::validate::{undecided, validate};
 use super::{FAILED, MISUSED, Status, misused, print, remark, show_diagnostics};
 use crate::driver::{self, Unreadable};
-use crate::formats::rdf;
+use crate::formats::{rdf, zeus};
 use crate::source::{Code, Diagnostic, Report, Sources, count};
 
 #[derive(clap::Args)]
@@ -100,7 +100,14 @@ fn check_file(path: &Path) -> Result<Findings, Unreadable> {
     }
     let checked = driver::check_file(path)?.strict();
     let (sources, diagnostics) = (checked.sources().clone(), checked.diagnostics().to_vec());
-    Ok(Findings { sources, diagnostics, summary: summary_of(checked.census()), rendered: None })
+    let mut summary = summary_of(checked.census());
+    if zeus::is_zeus(path) {
+        // It has no triples, and a fact that can have no instance is an error at its restriction.
+        let left_out = diagnostics.iter().filter(|it| it.code == Code::LeftOut).count();
+        summary.extend(summary_of([("triples", 0), ("unchecked_axioms", left_out)]));
+        summary.insert("unsatisfiable".into(), json!([]));
+    }
+    Ok(Findings { sources, diagnostics, summary, rendered: None })
 }
 
 pub fn summary_of(counts: impl IntoIterator<Item = (&'static str, usize)>) -> Map<String, Value> {
@@ -133,7 +140,7 @@ fn describe(path: &Path, summary: &Map<String, Value>) -> Option<String> {
         ("property", "properties"),
         ("individual", "individuals"),
     ];
-    let counts = nouns.into_iter().map(|(one, many)| {
+    let counts = nouns.into_iter().skip(usize::from(zeus::is_zeus(path))).map(|(one, many)| {
         let number = summary.get(many)?;
         Some(format!("{number} {}", if number == 1 { one } else { many }))
     });

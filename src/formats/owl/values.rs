@@ -1,11 +1,14 @@
 //! Literals and datatypes, as individuals and classes of their own sort.
 
+use oxsdatatypes::{Date, DateTime};
+
 use super::classes::{Form, Name};
 use super::{Axiom, Class, Gap, LITERAL, Reader};
 use crate::formats::rdf::Node;
 use crate::formats::rdf::vocabulary::{is_built_in, owl, rdf, rdfs, xsd};
 
 const DATATYPE: Gap = "datatypes or facets other than ranges of numbers";
+const UNKNOWN_VALUE: Gap = "literals that are ill-formed, or whose values are not compared";
 
 /// The built-in axioms, by their numbers.
 const BUILT_IN: [&str; 3] = [
@@ -33,6 +36,8 @@ pub enum Key {
     /// With its datatype.
     Float(u64, Node),
     Text(Node),
+    /// A date or a time in its canonical spelling. One instant in two zones is two values.
+    Moment(String),
     /// It may equal any other.
     Unknown(Node),
 }
@@ -134,7 +139,11 @@ impl Reader<'_> {
         let (text, datatype) = (self.graph.text(literal), self.graph.datatype(literal).unwrap_or(literal));
         let float = |number: Option<f64>| number.filter(|it| it.is_normal()).map(f64::to_bits);
         let known = match (datatype, text.trim()) {
-            (xsd::STRING, _) => Some(Key::Text(literal)),
+            (xsd::STRING | rdf::LANG_STRING, _) => Some(Key::Text(literal)),
+            (xsd::DATE, text) => text.parse::<Date>().ok().map(|it| Key::Moment(it.to_string())),
+            (xsd::DATE_TIME | xsd::DATE_TIME_STAMP, text) => {
+                text.parse::<DateTime>().ok().map(|it| Key::Moment(it.to_string()))
+            }
             (xsd::BOOLEAN, "true" | "1") => Some(Key::Truth(true)),
             (xsd::BOOLEAN, "false" | "0") => Some(Key::Truth(false)),
             (xsd::DOUBLE, text) => float(text.parse().ok()).map(|bits| Key::Float(bits, datatype)),
@@ -148,6 +157,7 @@ impl Reader<'_> {
 
     pub(super) fn literal(&mut self, node: Node) -> Class {
         let key = self.key(node);
+        self.note(matches!(key, Key::Unknown(_)).then_some(UNKNOWN_VALUE));
         let (class, is_new) = self.number(Form::Named(Name::Value(key.clone())), LITERAL);
         if is_new {
             self.root(class);
