@@ -267,6 +267,9 @@ impl Reader<'_, '_> {
         let program = self.machine.program.clone();
         let (query, empty) = (&program.queries[query], std::cell::OnceCell::new());
         let store = store.unwrap_or_else(|| empty.get_or_init(|| self.machine.new_store(KindId::MAIN)));
+        if self.machine.is_executing {
+            store.check_intact(query.reads.as_deref()).map_err(|it| self.machine.runaway_fault(&it))?;
+        }
         let answer = if all {
             store.answer(query, inputs, view, self).map(|matches| Value::List(matches.into()))
         } else {

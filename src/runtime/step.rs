@@ -155,9 +155,8 @@ impl Runtime<'_> {
             Execute(_) | Apply | CompileScript | Constructs(_) | Clauses => {
                 let (store, mut reader) = self.world();
                 if matches!(operation, Execute(_) | Apply) {
-                    store
-                        .prepare(None, &mut reader)
-                        .map_err(|runaway| reader.machine.runaway_fault(&runaway))?;
+                    // A runaway matters only to the queries that read it, which find that out.
+                    _ = store.prepare(None, &mut reader);
                 }
                 return reader.observe(operation, arguments, Some(store), View::Now).map(Next::Continue);
             }

@@ -111,15 +111,21 @@ impl Store {
         if derived().inspect(|&table| self.awaken(table)).count() > 0 {
             self.settle(evaluator);
         }
-        if self.strata.has_runaway {
-            return self.upstream(derived().collect(), |_, _| true).into_iter().try_for_each(|stratum| {
-                match &self.strata.states[stratum] {
-                    State::Broken(runaway) => Err((**runaway).clone()),
-                    _ => Ok(()),
-                }
-            });
+        self.check_intact(reads)
+    }
+
+    /// Fails if one of `reads`, or any table if `None`, rests on a derivation that has run away.
+    pub fn check_intact(&self, reads: Option<&[TableId]>) -> Result<(), Runaway> {
+        if !self.strata.has_runaway {
+            return Ok(());
         }
-        Ok(())
+        let all = || self.network.stratum_of.keys().copied().collect();
+        let mut strata = self.upstream(reads.map_or_else(all, <[_]>::to_vec), |_, _| true);
+        strata.sort_unstable();
+        strata.into_iter().try_for_each(|stratum| match &self.strata.states[stratum] {
+            State::Broken(runaway) => Err((**runaway).clone()),
+            _ => Ok(()),
+        })
     }
 
     /// Like `set_rules` with one more. A rule that reads what others for its relation read costs only itself.
