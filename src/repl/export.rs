@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use super::{Answer, table};
 use crate::check::Shows;
 use crate::types::ShapeId;
-use crate::value::{Form, Names, Value};
+use crate::value::{Form, Names, Value, deeper};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -53,7 +53,7 @@ fn plain(value: &Value, names: Names) -> String {
 
 fn json(value: &Value, names: Names) -> Json {
     let each = |values: &mut dyn Iterator<Item = &Value>| values.map(|value| json(value, names)).collect();
-    stacker::maybe_grow(64 << 10, 1 << 20, || match value {
+    deeper(|| match value {
         Value::None | Value::Unit => Json::Null,
         Value::Bool(truth) => json!(*truth != 0),
         Value::Int(_) => json!(value.as_int()),

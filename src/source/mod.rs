@@ -108,3 +108,8 @@ impl Sources {
         format!("{}:{line}:{column}", file.name)
     }
 }
+
+/// In either case, since some systems save names in capitals.
+pub fn has_extension(path: &std::path::Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}

@@ -32,7 +32,7 @@ use names::{Function, Module};
 pub const FAILED: u8 = 255;
 
 pub fn is_script(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("tils"))
+    crate::source::has_extension(path, "tils")
 }
 
 /// The scripts of one program.

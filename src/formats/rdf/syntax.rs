@@ -5,6 +5,7 @@ use std::path::Path;
 use super::sink::{Outcome, Sink};
 use super::{json_ld, owl_xml, rdf_xml, turtle, xml};
 use crate::source::Code;
+use crate::source::has_extension;
 
 const EXTENSIONS: &[&str] =
     &["owl", "ttl", "turtle", "n3", "nt", "rdf", "rdfs", "xml", "owx", "jsonld", "json", "ofn", "omn", "obo"];
@@ -23,10 +24,6 @@ pub enum Syntax {
 /// Whether a file's name says that it holds RDF or OWL.
 pub fn is_ontology(path: &Path) -> bool {
     EXTENSIONS.iter().any(|extension| has_extension(path, extension))
-}
-
-fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 impl Syntax {

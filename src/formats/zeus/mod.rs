@@ -11,5 +11,5 @@ pub use reader::{Attribute, Fact, Ontology, Restriction, read};
 pub const BUILT_IN: (&str, &str) = ("stdlib/zeus.ont", include_str!("../../../stdlib/zeus.ont"));
 
 pub fn is_zeus(path: &std::path::Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ont"))
+    crate::source::has_extension(path, "ont")
 }
