@@ -9,7 +9,7 @@ mod validate;
 
 use std::process::ExitCode;
 
-use measure::{Invocation, Sample, side_by_side};
+use measure::{Invocation, print_row, side_by_side};
 use peers::Peer::{self, *};
 
 struct Workload {
@@ -70,15 +70,12 @@ fn compare(is_wanted: &dyn Fn(&str) -> bool) -> Result<(), String> {
         if let Some(wrong) = samples.iter().find(|sample| sample.output.trim() != *checksum) {
             return Err(format!("{name} printed `{}` instead of `{checksum}`", wrong.output.trim()));
         }
-        let own: &Sample = &samples[0];
+        let label = format!("{name} {arguments}");
         if installed.is_empty() {
-            println!("| {name} {arguments} | {own} | none installed | | | |");
+            print_row(&label, &samples[0], None);
         }
         for ((peer, _), theirs) in installed.iter().zip(&samples[1..]) {
-            println!(
-                "| {name} {arguments} | {own} | {peer} | {theirs} | {:.1}x |",
-                theirs.seconds / own.seconds
-            );
+            print_row(&label, &samples[0], Some((peer, theirs)));
         }
     }
     if is_wanted("pizza") {

@@ -34,6 +34,12 @@ impl Invocation {
         )
     }
 
+    /// `tila check` of files that have faults: it must end with status 1, and its stderr is output too.
+    pub fn failing_check(arguments: &[&str]) -> Invocation {
+        let start = ["sh", "-c", r#""$@" 2>&1; test $? = 1"#, "sh", env!("CARGO_BIN_EXE_tila"), "check"];
+        Invocation::of(start.into_iter().chain(arguments.iter().copied()))
+    }
+
     pub fn run(&self) -> Result<Sample, String> {
         let failed = |error: std::io::Error| format!("{}: {error}", self.0[0]);
         let started = Instant::now();
@@ -73,6 +79,16 @@ fn median(invocation: &Invocation) -> Result<Sample, String> {
     }
     runs.sort_by(|left, right| left.seconds.total_cmp(&right.seconds));
     Ok(runs.swap_remove(runs.len() / 2))
+}
+
+/// Prints a row of the first table.
+pub fn print_row(workload: &str, own: &Sample, peer: Option<(&str, &Sample)>) {
+    match peer {
+        Some((name, theirs)) => {
+            println!("| {workload} | {own} | {name} | {theirs} | {:.1}x |", theirs.seconds / own.seconds)
+        }
+        None => println!("| {workload} | {own} | none installed | | | |"),
+    }
 }
 
 /// Two cells of a table.

@@ -1,6 +1,6 @@
 //! Finds the unsatisfiable classes of the pizza ontology, beside the HermiT that owlready2 ships.
 
-use crate::measure::{Invocation, side_by_side};
+use crate::measure::{Invocation, print_row, side_by_side};
 
 const PIZZA: &str = "../shared/corpus/ontologies/pizza.owl";
 const UNSATISFIABLE: [&str; 2] = ["CheeseyVegetableTopping", "IceCream"];
@@ -12,9 +12,7 @@ pub fn report() -> Result<(), String> {
         eprintln!("skipping pizza: {PIZZA} is absent");
         return Ok(());
     };
-    // The text goes to stderr, and faults make the status 1.
-    let script = r#""$@" 2>&1; test $? = 1"#;
-    let tila = Invocation::of(["sh", "-c", script, "sh", env!("CARGO_BIN_EXE_tila"), "check", PIZZA]);
+    let tila = Invocation::failing_check(&[PIZZA]);
     let hermit = hermit(&format!("file://{}", path.display()))
         .inspect_err(|error| eprintln!("skipping HermiT: {error}"))
         .ok();
@@ -27,11 +25,7 @@ pub fn report() -> Result<(), String> {
             return Err(format!("pizza gave {found:?} instead of {UNSATISFIABLE:?}"));
         }
     }
-    let peer = match samples.get(1) {
-        Some(theirs) => format!("HermiT | {theirs} | {:.1}x", theirs.seconds / samples[0].seconds),
-        None => "none installed | | |".into(),
-    };
-    println!("| pizza | {} | {peer} |", samples[0]);
+    print_row("pizza", &samples[0], samples.get(1).map(|theirs| ("HermiT", theirs)));
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::measure::{Invocation, side_by_side};
+use crate::measure::{Invocation, print_row, side_by_side};
 
 const DEVICES: u64 = 100_000;
 /// The number of violations, and the sum of the numbers of their devices.
@@ -13,12 +13,9 @@ const DATA: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/devices.ttl");
 /// Prints rows of the first table.
 pub fn report() -> Result<(), String> {
     std::fs::write(DATA, devices()).map_err(|error| format!("{DATA}: {error}"))?;
-    // The text goes to stderr, and violations make the status 1.
-    let script = r#""$@" 2>&1; test $? = 1"#;
-    let tila = ["sh", "-c", script, "sh", env!("CARGO_BIN_EXE_tila"), "check", DATA, "--shapes", SHAPES];
     let formats = ["text", "json"];
     let mut invocations =
-        Vec::from(formats.map(|it| Invocation::of(tila.into_iter().chain(["--format", it]))));
+        Vec::from(formats.map(|it| Invocation::failing_check(&[DATA, "--shapes", SHAPES, "--format", it])));
     match Invocation::of(["python3", "-c", "import pyshacl"]).run() {
         Ok(_) => invocations.push(Invocation::of([
             "python3",
@@ -36,11 +33,8 @@ pub fn report() -> Result<(), String> {
         }
     }
     for (format, own) in formats.iter().zip(&samples) {
-        let peer = match samples.get(formats.len()) {
-            Some(theirs) => format!("pySHACL | {theirs} | {:.1}x", theirs.seconds / own.seconds),
-            None => "none installed | | |".into(),
-        };
-        println!("| validate {DEVICES}, as {format} | {own} | {peer} |");
+        let peer = samples.get(formats.len()).map(|theirs| ("pySHACL", theirs));
+        print_row(&format!("validate {DEVICES}, as {format}"), own, peer);
     }
     Ok(())
 }
