@@ -71,6 +71,14 @@ pub trait Toolchain {
         site: &Value,
     ) -> Result<CodeId, String>;
 
+    /// The code of a slot's default, if it has one.
+    fn default(
+        &mut self,
+        program: &mut Rc<Program>,
+        shape: ShapeId,
+        slot: usize,
+    ) -> Option<Result<CodeId, String>>;
+
     fn rule(
         &mut self,
         program: &mut Rc<Program>,

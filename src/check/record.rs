@@ -157,6 +157,10 @@ impl Checker {
             .collect()
     }
 
+    pub fn default_of(&self, shape: ShapeId, slot: usize) -> Option<FunctionId> {
+        self.slot_rules.get(&shape)?.get(slot)?.default
+    }
+
     /// A pattern may leave slots out if it names the others.
     pub(super) fn arrange_patterns<'a>(
         &mut self,

@@ -11,7 +11,7 @@ use crate::compile::Session;
 use crate::plan::RulePlan;
 use crate::source::Diagnostic;
 use crate::tils::Scripts;
-use crate::types::{AgentId, CodeId, ExecutionId, IdVec, KindId, Type};
+use crate::types::{AgentId, CodeId, ExecutionId, FunctionId, IdVec, KindId, ShapeId, Type};
 use crate::value::{AgentName, Names, Value};
 
 /// The most source text that a run may add to its program.
@@ -28,6 +28,7 @@ pub struct Toolchain {
     scripts: Rc<RefCell<Scripts>>,
     script_executions: HashMap<(Value, Value, Vec<u64>), CodeId>,
     executions: HashMap<Key, Result<CodeId, String>>,
+    defaults: HashMap<FunctionId, Result<CodeId, String>>,
     rules: HashMap<(Value, KindId), Result<Rc<RulePlan>, String>>,
 }
 
@@ -39,6 +40,7 @@ impl Toolchain {
             scripts,
             script_executions: HashMap::default(),
             executions: HashMap::default(),
+            defaults: HashMap::default(),
             rules: HashMap::default(),
         }
     }
@@ -56,6 +58,7 @@ impl Toolchain {
     /// code that they may call has been replaced.
     pub fn forget(&mut self, replaces_code: bool) {
         self.executions.clear();
+        self.defaults.clear();
         self.rules.retain(|_, plan| plan.is_ok() && !replaces_code);
     }
 }
@@ -118,6 +121,21 @@ impl bytecode::Toolchain for Toolchain {
         })?;
         self.script_executions.insert(key, code);
         Ok(code)
+    }
+
+    fn default(
+        &mut self,
+        program: &mut Rc<Program>,
+        shape: ShapeId,
+        slot: usize,
+    ) -> Option<Result<CodeId, String>> {
+        let checker = self.checker.borrow();
+        let function = checker.default_of(shape, slot)?;
+        let code = self.defaults.entry(function).or_insert_with(|| {
+            super::with_stack(|| self.session.add_function(&checker.program, Rc::make_mut(program), function))
+                .map_err(|error| error.message)
+        });
+        Some(code.clone())
     }
 
     fn rule(

@@ -26,6 +26,7 @@ pub struct Machine<'h> {
     pub names: IdVec<AgentId, AgentName>,
     /// The agents that have keys, by kind and key.
     directory: HashTable<AgentId>,
+    pub json: super::json::Indexes,
     pub began: Instant,
     /// The value of `t`, once the step has asked for it.
     pub step_time: Option<Instant>,
@@ -91,6 +92,7 @@ impl<'h> Machine<'h> {
             vm,
             names,
             directory,
+            json: Default::default(),
             began,
             step_time: None,
             groups: 0,

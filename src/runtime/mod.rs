@@ -16,6 +16,7 @@ mod instance;
 mod interactive;
 mod interests;
 mod intervals;
+mod json;
 mod learning;
 mod lifecycle;
 mod machine;
@@ -36,6 +37,7 @@ use slotmap::SlotMap;
 
 pub use host::{Host, Instant, Limits, Options};
 pub use interactive::{Halt, TriggerState};
+pub use json::Detached;
 
 use crate::bytecode::Program;
 use crate::source::Diagnostic;

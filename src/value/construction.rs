@@ -92,25 +92,28 @@ pub enum Plain {
     Map,
 }
 
+pub(super) const SORTS: [Plain; 13] = {
+    use Plain::*;
+    [
+        Slot,
+        Index,
+        In,
+        Range,
+        RangeInclusive,
+        Else,
+        Named,
+        Typed,
+        From,
+        Exists,
+        Comprehension,
+        Interpolation,
+        Map,
+    ]
+};
+pub(super) const SCOPES: [Scope; 4] = [Scope::Library, Scope::Ontology, Scope::Program, Scope::Agent];
+
 impl Form<'_> {
     pub fn of(value: &Value) -> Option<Form<'_>> {
-        use Plain::*;
-        const SORTS: [Plain; 13] = [
-            Slot,
-            Index,
-            In,
-            Range,
-            RangeInclusive,
-            Else,
-            Named,
-            Typed,
-            From,
-            Exists,
-            Comprehension,
-            Interpolation,
-            Map,
-        ];
-        const SCOPES: [Scope; 4] = [Scope::Library, Scope::Ontology, Scope::Program, Scope::Agent];
         Some(match (value.shape()?, value.slots()) {
             (ShapeId::VARIABLE, [name, ty]) => Form::Variable { name: name.as_text(), ty },
             (ShapeId::ENTITY, [name, scope]) => {

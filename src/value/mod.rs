@@ -5,6 +5,7 @@
 mod construction;
 mod failure;
 mod hash;
+pub mod json;
 mod list;
 mod names;
 mod notation;

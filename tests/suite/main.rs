@@ -5,6 +5,7 @@
 mod command;
 mod diagnostics;
 mod importing;
+mod json;
 mod layout;
 mod library;
 mod limits;
