@@ -10,7 +10,7 @@ use super::effects::Context;
 use super::message::Accepted;
 use super::scope::{Definition, Namespace};
 use crate::ir::{self, Expr, ExprKind, Implementation, Node};
-use crate::library::{Operation, Performative};
+use crate::library::Operation;
 use crate::source::{Code, Span};
 use crate::syntax::ast::{self, Declaration, FunctionKind, Name, Statement, StatementKind};
 use crate::types::*;
@@ -208,6 +208,7 @@ impl Checker {
             this.body.flow.returns = Some(super::scope::Return { label, ty: Type::UNIT, origin: None });
             let body = this.statements(&script, Some(&Type::UNIT), first.span);
             let body = this.owning_started(body).labelled(label, Type::UNIT);
+            let body = this.whole_body(body);
             this.add_function("main script", first.span, Vec::new(), body)
         });
         self.program.agents[KindId::MAIN].start = Some(start);

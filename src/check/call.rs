@@ -25,6 +25,9 @@ impl Checker {
         if let Some(special) = self.fact_at(whole).or_else(|| self.quantifier(callee, arguments, span)) {
             return special;
         }
+        if let Some(call) = self.conversation_call(callee, arguments, span) {
+            return call;
+        }
         if let Some((intension, at)) = self.intension_at(whole) {
             return self.extension(whole, intension, at, span);
         }
@@ -124,6 +127,9 @@ impl Checker {
         match receiver.ty.head() {
             _ if receiver.ty.is_agent() && !is_capitalised => {
                 return self.send(receiver, name, arguments, span);
+            }
+            _ if Checker::takes_moves(&receiver.ty) => {
+                return self.conversation_method(receiver, name, arguments, span);
             }
             Head::Error | Head::Unknown | Head::Optional => return self.unsuitable(&receiver, "an agent"),
             _ => {}

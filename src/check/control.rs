@@ -154,7 +154,7 @@ impl Checker {
         }
     }
 
-    fn branch(&mut self, expr: &ast::Expr, hint: Option<&Type>) -> Expr {
+    pub(super) fn branch(&mut self, expr: &ast::Expr, hint: Option<&Type>) -> Expr {
         if hint.is_some_and(|ty| ty.head() == Head::Unit) {
             self.discarded(expr)
         } else {
@@ -195,6 +195,9 @@ impl Checker {
         hint: Option<&Type>,
         span: Span,
     ) -> Expr {
+        if let ast::ExprKind::Propose(bid) = &value.kind {
+            return self.propose(bid, Some(otherwise), hint, value.span);
+        }
         let is_used = hint.is_none_or(|ty| ty.head() != Head::Unit);
         let value = self.infer(value, hint.filter(|_| is_used));
         let present = if is_used { value.ty.required() } else { Type::UNIT };
@@ -254,6 +257,7 @@ impl Checker {
         let next = self.label();
         self.body.flow.loops.push((done, next, false));
         let body = body(self).labelled(next, Type::UNIT);
+        let body = self.owning_conversations(body);
         (body, self.body.flow.loops.pop().is_some_and(|(.., broken)| broken))
     }
 
@@ -315,6 +319,9 @@ impl Checker {
             self.error(Code::Misplaced, span, "`return` cannot stand here");
             return Expr::error(span);
         };
+        if let Some(handling) = self.body.handles.clone().filter(|_| target.ty.head() == Head::Dynamic) {
+            return self.answering(value, &handling.answer, span).exit(target.label).at(span);
+        }
         let value = value.map_or(Expr::unit(span), |value| self.infer(value, Some(&target.ty)));
         self.conform_result(value, &target.ty, target.origin).exit(target.label).at(span)
     }

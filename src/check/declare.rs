@@ -15,6 +15,7 @@ pub struct Declared {
     /// Concepts, actions and relations.
     pub shapes: Vec<(ShapeId, Rc<Declaration>)>,
     pub roles: Vec<(RoleId, Rc<Declaration>)>,
+    pub protocols: Vec<(ProtocolId, Rc<Declaration>)>,
     pub agents: Vec<(KindId, Rc<Declaration>)>,
     pub functions: Vec<FunctionId>,
     pub rules: Vec<(Option<KindId>, Rc<Declaration>)>,
@@ -84,10 +85,10 @@ impl Checker {
                 declared.functions.push(self.declare_function(declaration))
             }
             Declaration::Role { name, .. } => {
-                let role = self.program.schema.roles.push(Role { name: name.text.clone(), span: name.span });
-                self.role_messages.push(Vec::new());
-                self.add_definition(name, Definition::Role(role));
-                declared.roles.push((role, declaration.clone()));
+                declared.roles.push((self.declare_role(name), declaration.clone()))
+            }
+            Declaration::Protocol(protocol) => {
+                declared.protocols.push((self.declare_protocol(protocol), declaration.clone()))
             }
             Declaration::Agent(agent) => {
                 let kind = self.declare_kind(&agent.name.text, agent.name.span, agent.parameters.is_none());
@@ -144,6 +145,9 @@ impl Checker {
             self.define_enum(*id, declaration);
         }
         self.define_shapes(&declared.shapes);
+        for (protocol, declaration) in &declared.protocols {
+            self.define_protocol(*protocol, declaration);
+        }
         for (role, declaration) in &declared.roles {
             self.define_role(*role, declaration);
         }
@@ -158,6 +162,7 @@ impl Checker {
         agents().for_each(|(kind, agent)| self.define_handlers(kind, agent));
         // Vars come before bodies, which need their inferred types.
         agents().for_each(|(kind, agent)| self.check_init(kind, agent));
+        agents().for_each(|(kind, agent)| self.check_participants(kind, agent));
         agents().for_each(|(kind, agent)| self.check_triggers(kind, agent));
         for (shape, declaration) in &declared.shapes {
             self.check_constraints(*shape, declaration);
@@ -198,5 +203,6 @@ fn belongs_in_ontology(declaration: &Declaration) -> bool {
             | Const { .. }
             | Function(_)
             | Role { .. }
+            | Protocol(_)
     )
 }

@@ -109,6 +109,8 @@ impl Checker {
                 self.conditional(condition, then, otherwise.as_deref(), hint, span)
             }
             Match(subject, arms) => self.matching(subject, arms, hint, span),
+            Receive(receive) => self.receiving(receive, hint, span),
+            Propose(bid) => self.propose(bid, None, hint, span),
             Else(value, otherwise) => self.fallback(value, otherwise, hint, span),
             OnFailure(value, handler) => self.recovering(value, handler, hint, span),
             Within(value, limit) => {
@@ -190,6 +192,9 @@ impl Checker {
                     self.not_a_value(name, "a kind of agent; name one by its key, or keep what `spawn` gives")
                 }
             },
+            (Some(Definition::Protocol(_)), _) => {
+                self.not_a_value(name, "a protocol; a move opens it, as in `Name.cfp(agent, x)`")
+            }
             (Some(Definition::Triggered), _) => {
                 self.not_a_value(name, "a recipe that only its trigger starts")
             }
@@ -351,6 +356,7 @@ impl Checker {
                 let kind = &self.program.schema.kinds[kind];
                 (kind.parameters.iter().filter(|parameter| parameter.key).cloned().collect(), kind.span)
             }
+            Head::Conversation(..) | Head::Bid => return self.conversation_slot(owner, name),
             Head::Failure => return self.failure_slot(owner, name),
             Head::List | Head::Set | Head::Map | Head::Text => {
                 let (message, help) = (

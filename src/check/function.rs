@@ -219,7 +219,7 @@ impl Checker {
             });
             checked = checked.catch(Catches::Failures, Some(failure), handler, result.clone());
         }
-        checked.labelled(label, result.clone())
+        self.whole_body(checked.labelled(label, result.clone()))
     }
 
     fn result_block(&mut self, block: &ast::Block, result: &Type, origin: Span) -> Expr {

@@ -10,7 +10,7 @@ use super::condition::Position;
 use super::effects::{Context, Demand};
 use super::scope::{Definition, Introduced};
 use crate::ir::{Condition, Expr, ExprKind, Implementation, Node, Rule};
-use crate::library::{Effects, Performative};
+use crate::library::Effects;
 use crate::source::{Code, Diagnostic, Span};
 use crate::syntax::ast::{self, Statement, StatementKind};
 use crate::syntax::input::Parsed;
@@ -294,8 +294,8 @@ impl Checker {
             words.members.extend(slots.iter().filter(|_| !shape.is_relation()).cloned());
             words.slots.insert(shape.name.clone(), slots);
         }
-        let sent = Performative::ALL.into_iter().filter(|&it| it != Performative::NotUnderstood);
-        words.members.extend(sent.map(|it| it.name().into()).chain(self.members[kind].vars.keys().cloned()));
+        let sent = ["inform", "disconfirm", "request", "query", "cfp", "propose", "subscribe"];
+        words.members.extend(sent.into_iter().map(Rc::from).chain(self.members[kind].vars.keys().cloned()));
         words
     }
 }

@@ -2,9 +2,10 @@
 
 use super::Checker;
 use super::effects::Context;
+use super::scope::Definition;
 use super::types::tail;
 use crate::ir::{Expr, ExprKind, Node};
-use crate::library::{Operation, Performative};
+use crate::library::Operation;
 use crate::source::{Code, Span, closest, enumerate};
 use crate::syntax::ast::{self, Declaration, Name, StatementKind};
 use crate::types::*;
@@ -14,19 +15,43 @@ use crate::types::*;
 pub struct Accepted {
     pub performative: Performative,
     pub content: Type,
+    /// The type of the conversation that it opens, if it opens one.
+    pub conversation: Option<Type>,
     pub span: Span,
 }
 
+impl Accepted {
+    pub fn protocol(&self) -> Option<ProtocolId> {
+        if let Head::Conversation(id, _) = self.conversation.as_ref()?.head() { Some(id) } else { None }
+    }
+
+    /// Whether the two go to the same handlers, their contents aside.
+    pub fn is_like(&self, other: &Accepted) -> bool {
+        let is_mistaken = |it: &Accepted| it.conversation.as_ref().is_some_and(Type::is_error);
+        self.performative == other.performative
+            && (self.protocol() == other.protocol() || is_mistaken(self) || is_mistaken(other))
+    }
+}
+
 impl Checker {
+    pub(super) fn declare_role(&mut self, name: &Name) -> RoleId {
+        let role = self.program.schema.roles.push(Role { name: name.text.clone(), span: name.span });
+        self.role_messages.push(Vec::new());
+        self.add_definition(name, Definition::Role(role));
+        role
+    }
+
     pub(super) fn define_role(&mut self, role: RoleId, declaration: &Declaration) {
         let Declaration::Role { messages, .. } = declaration else { return };
-        for (event, content) in messages {
+        for ast::RoleMessage { event, content, terms } in messages {
             if let Some(performative) = self.performative(event) {
-                let accepted = Accepted {
+                let mut accepted = Accepted {
                     performative,
                     content: self.data_type(content, "a message"),
+                    conversation: None,
                     span: event.span.to(content.span),
                 };
+                accepted.conversation = self.opened_by(&accepted, terms, &[]);
                 self.role_messages[role].push(accepted);
             }
         }
@@ -36,15 +61,19 @@ impl Checker {
         for statement in &agent.body.statements {
             if let StatementKind::Declaration(declaration) = &statement.kind
                 && let Declaration::Trigger(ast::Trigger {
-                    cause: ast::Cause::On { event, content, .. },
+                    cause: ast::Cause::On { event, content, terms, .. },
                     span,
                     ..
                 }) = &**declaration
                 && &*event.text != "start"
             {
-                match self.handled_message(event, content.as_ref()) {
+                match self.handled_message(event, content.as_ref(), terms) {
                     Some((performative, content)) => {
-                        self.members[kind].accepted.push(Accepted { performative, content, span: *span })
+                        let mut accepted =
+                            Accepted { performative, content, conversation: None, span: *span };
+                        let roles = self.program.schema.kinds[kind].roles.clone();
+                        accepted.conversation = self.opened_by(&accepted, terms, &roles);
+                        self.members[kind].accepted.push(accepted)
                     }
                     None => self.members[kind].incomplete = true,
                 }
@@ -52,9 +81,8 @@ impl Checker {
         }
         for role in self.program.schema.kinds[kind].roles.clone() {
             for wanted in self.role_messages[role].clone() {
-                let serves = |own: &Accepted| {
-                    own.performative == wanted.performative && self.fits(&wanted.content, &own.content)
-                };
+                let serves =
+                    |own: &Accepted| own.is_like(&wanted) && self.fits(&wanted.content, &own.content);
                 if !self.members[kind].incomplete && !self.members[kind].accepted.iter().any(serves) {
                     let role = &self.program.schema.roles[role].name;
                     let message = format!(
@@ -65,14 +93,23 @@ impl Checker {
                     self.error(Code::UnfilledRole, agent.name.span, message)
                         .label(wanted.span, "the role asks for this");
                 }
+                for own in self.members[kind].accepted.clone().iter().filter(|own| own.is_like(&wanted)) {
+                    if let Some(conversation) = &own.conversation
+                        && self.program.schema.overlaps(&wanted.content, &own.content)
+                    {
+                        self.agree(conversation, &wanted, own.span);
+                    }
+                }
             }
         }
     }
 
     fn performative(&mut self, event: &Name) -> Option<Performative> {
-        let performative = Performative::named(&event.text).filter(|&it| it != Performative::Query);
+        let performative =
+            Performative::named(&event.text).filter(|&it| it != Performative::Query && !it.is_reply());
         if performative.is_none() {
-            let known = ["inform", "request", "disconfirm", "not_understood", "start"];
+            let known =
+                ["inform", "request", "disconfirm", "cfp", "propose", "subscribe", "not_understood", "start"];
             let diagnostic = self.error(
                 Code::UnknownName,
                 event.span,
@@ -81,6 +118,7 @@ impl Checker {
             diagnostic.help(match &*event.text {
                 "query" => "every agent answers queries; that needs no handler",
                 "failure" => "`on failure` follows the `}` of the body that it guards",
+                name if Performative::named(name).is_some() => "this is a reply in a conversation; wait for it with `receive`",
                 _ => "handlers are `on start`, `on inform(…)`, `on request(…)`, `on disconfirm(…)` and `on not_understood`",
             });
             diagnostic.suggest(&event.text, known);
@@ -93,6 +131,7 @@ impl Checker {
         &mut self,
         event: &Name,
         pattern: Option<&ast::Expr>,
+        terms: &ast::Terms,
     ) -> Option<(Performative, Type)> {
         let performative = self.performative(event)?;
         let span = pattern.map_or(event.span, |pattern| pattern.span);
@@ -100,6 +139,7 @@ impl Checker {
             Some(content) => content,
             // The content can be of any type, so all that can be done with it is to print and compare it.
             None if performative == Performative::NotUnderstood => Type::Base(Head::Parameter(0)),
+            None if pattern.is_none() && terms.protocol.is_some() => Type::UNIT,
             None => {
                 self.error(Code::UnknownType, span, "a handler says what type of content it takes")
                     .help(format!("write, for example, `on {}(m: Alert)`", event.text));
@@ -107,7 +147,10 @@ impl Checker {
             }
         };
         self.require_data(&content, span, "a message", false);
-        if performative == Performative::Request && !self.is_action(&content, span) {
+        if performative == Performative::Request
+            && terms.protocol.is_none()
+            && !self.is_action(&content, span)
+        {
             return Some((performative, Type::ERROR));
         }
         Some((performative, content))
@@ -158,18 +201,25 @@ impl Checker {
     }
 
     fn show_message(&self, message: &Accepted) -> String {
-        format!("{}({})", message.performative.name(), self.show(&message.content))
+        let named = message.protocol().filter(|&id| Some(id) != self.usual_protocol(message.performative));
+        let protocol =
+            named.map_or(String::new(), |id| format!(" in {}", self.program.schema.protocols[id].name));
+        format!("{}({}){protocol}", message.performative.name(), self.show(&message.content))
     }
 
     /// `receiver.performative(content)`.
     pub(super) fn send(&mut self, receiver: Expr, name: &Name, arguments: &[ast::Expr], span: Span) -> Expr {
-        let performative = Performative::named(&name.text).filter(|&it| it != Performative::NotUnderstood);
+        let performative =
+            Performative::named(&name.text).filter(|&it| it != Performative::NotUnderstood && !it.is_reply());
         let Some(performative) = performative else {
             self.error(Code::UnknownName, name.span, format!("unknown performative `{}`", name.text))
-                .help("agents take `inform`, `request`, `query` and `disconfirm`")
+                .help("agents take `inform`, `request`, `query` and `disconfirm`; a reply is a move in a conversation")
                 .suggest(&name.text, ["inform", "request", "query", "disconfirm"]);
             return Expr::error(span);
         };
+        if let Some(protocol) = self.usual_protocol(performative) {
+            return self.open_usual(protocol, performative, receiver, arguments, span);
+        }
         if performative == Performative::Query && !arguments.is_empty() {
             return self.query(receiver, arguments, span);
         }
@@ -200,8 +250,8 @@ impl Checker {
         };
         let Some(answer) = answer else { return Expr::error(span) };
         self.check_handled(
-            &receiver,
-            Accepted { performative, content: content.ty.clone(), span: content.span },
+            &receiver.ty,
+            &Accepted { performative, content: content.ty.clone(), conversation: None, span: content.span },
         );
         Expr::operation(Operation::Send(performative), vec![receiver, content], answer, span)
     }
@@ -216,27 +266,24 @@ impl Checker {
         content
     }
 
-    fn check_handled(&mut self, receiver: &Expr, message: Accepted) {
-        let Some(accepted) = self.accepted_by(&receiver.ty) else { return };
+    pub(super) fn check_handled(&mut self, receiver: &Type, message: &Accepted) {
+        let Some(accepted) = self.accepted_by(receiver) else { return };
         let takes = |it: &Accepted| {
-            it.performative == message.performative
-                && self.program.schema.overlaps(&message.content, &it.content)
+            it.is_like(message) && self.program.schema.overlaps(&message.content, &it.content)
         };
         if message.content.is_error() || accepted.iter().any(takes) {
             return;
         }
-        let (agent, sent) = (self.show(&receiver.ty), self.show_message(&message));
+        let (agent, sent) = (self.show(receiver), self.show_message(message));
         let handled: indexmap::IndexSet<String> = accepted.iter().map(|it| self.show_message(it)).collect();
         let help = match closest(&sent, handled.iter().map(String::as_str)) {
             Some(near) if handled.len() > 1 => format!("did you mean `{near}`?"),
-            _ if handled.is_empty() => format!(
-                "add `on {}(m: {}) {{ … }}` to `{agent}`",
-                message.performative.name(),
-                self.show(&message.content)
-            ),
+            _ if handled.is_empty() => {
+                format!("add `on {} {{ … }}` to `{agent}`", sent.replacen('(', "(m: ", 1))
+            }
             _ => format!("it handles {}", enumerate(handled.iter().map(|it| format!("`{it}`")), "and")),
         };
-        let declared = match receiver.ty.head() {
+        let declared = match receiver.head() {
             Head::Role(role) => Some(self.program.schema.roles[role].span),
             Head::Kind(kind) if kind != KindId::MAIN => Some(self.program.schema.kinds[kind].span),
             _ => None,

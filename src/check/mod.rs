@@ -10,6 +10,7 @@ mod aggregate;
 mod call;
 mod condition;
 mod control;
+mod conversation;
 mod declare;
 mod effects;
 mod exhaustive;
@@ -25,9 +26,12 @@ mod lints;
 mod message;
 mod ontology;
 mod operator;
+mod participant;
 mod pattern;
+mod protocol;
 mod quantifier;
 mod quote;
+mod receive;
 mod recipe;
 mod record;
 mod redefinition;
@@ -38,6 +42,7 @@ mod taxonomy;
 mod template;
 mod til;
 mod trigger;
+mod turns;
 mod type_tree;
 mod types;
 mod unmatched;
@@ -61,6 +66,8 @@ pub struct Checker {
     pub program: Program,
     pub sources: Sources,
     pub diagnostics: Vec<Diagnostic>,
+    /// The files of the library that were added because the program needs them.
+    pub modules: HashSet<&'static str>,
 
     /// Warnings that are given only for a program without errors, which could have caused them.
     lints: Vec<Diagnostic>,

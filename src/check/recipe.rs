@@ -114,7 +114,11 @@ impl Checker {
         }
     }
 
-    pub(super) fn within(&mut self, body: Expr, limit: &ast::Expr) -> Expr {
+    pub(super) fn within(&mut self, mut body: Expr, limit: &ast::Expr) -> Expr {
+        if let Some(deadline) = Checker::deadline_of(&mut body) {
+            *deadline = self.expect(limit, &Type::DURATION, None);
+            return body;
+        }
         let span = limit.span;
         let begin =
             Expr::perform(Operation::BeginWithin, vec![self.expect(limit, &Type::DURATION, None)], span);

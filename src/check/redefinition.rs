@@ -84,6 +84,7 @@ impl Checker {
         };
         self.define_handlers(kind, &agent);
         self.define(declared);
+        self.check_participants(kind, &agent);
         self.check_triggers(kind, &agent);
         self.check_bodies();
         self.verdict(())?;
@@ -168,6 +169,7 @@ impl Checker {
                 Declaration::Enum { name, .. } => names.push(("enum", name)),
                 Declaration::Relation { name, .. } => names.push(("relation", name)),
                 Declaration::Const { name, .. } => names.push(("const", name)),
+                Declaration::Protocol(protocol) => names.push(("protocol", &protocol.name)),
                 Declaration::Role { name, .. } => names.push(("role", name)),
                 Declaration::Trigger(_) | Declaration::Rule(_) => {}
             }

@@ -36,6 +36,7 @@ pub enum Definition {
     Enum(EnumId),
     Kind(KindId),
     Role(RoleId),
+    Protocol(ProtocolId),
     /// A recipe that its trigger starts.
     Triggered,
 }
@@ -88,6 +89,10 @@ pub struct Body {
     pub cleanups: u32,
     /// In a request's handler, the action that it answers.
     pub answers: Option<ShapeId>,
+    /// In the handler of a message that opens a conversation.
+    pub handles: Option<super::participant::Handling>,
+    /// The labels of code that runs only after one of these moves in a conversation.
+    pub hearings: HashMap<LabelId, (LocalId, Performatives)>,
     /// Whether this is an `fn` that declares no result.
     pub lacks_result: bool,
     /// How many `not`s enclose this code.

@@ -147,7 +147,11 @@ impl Checker {
     /// Whether there can be a reason to evaluate this other than its value.
     fn acts(&self, expr: &Expr) -> bool {
         match &expr.kind {
-            ExprKind::Call { function, .. } => !self.signatures[*function].in_library,
+            ExprKind::Call { function, .. } => {
+                let signature = &self.signatures[*function];
+                !signature.in_library || signature.kind != Some(ast::FunctionKind::Fn)
+            }
+            ExprKind::Slot(heard, _) => matches!(heard.kind, ExprKind::Operation(Operation::Receive(_), _)),
             ExprKind::Operation(operation, _) => {
                 !matches!(operation, Operation::Name(_) | Operation::Now | Operation::Args)
             }

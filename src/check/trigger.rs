@@ -5,7 +5,7 @@ use super::condition::Position;
 use super::effects::Context;
 use super::pattern::Names;
 use crate::ir::{Cause, Condition, Edge, Expr, Goal, Handler, Node, Trigger};
-use crate::library::{Operation, Performative};
+use crate::library::Operation;
 use crate::source::{Code, Span};
 use crate::syntax::ast::{self, Declaration, Name, StatementKind, TriggerOption};
 use crate::types::*;
@@ -23,7 +23,9 @@ impl Checker {
         for statement in &agent.body.statements {
             self.in_body(Some(kind), false, |this| match &statement.kind {
                 StatementKind::Declaration(declaration) => {
-                    if let Declaration::Trigger(trigger) = &**declaration {
+                    if let Declaration::Trigger(trigger) = &**declaration
+                        && this.conversation_at(kind, trigger.span).is_none()
+                    {
                         this.trigger(kind, trigger);
                     }
                 }
@@ -46,11 +48,11 @@ impl Checker {
         }
     }
 
-    fn trigger(&mut self, kind: KindId, trigger: &ast::Trigger) {
+    pub(super) fn trigger(&mut self, kind: KindId, trigger: &ast::Trigger) {
         let mut options = self.options(&trigger.options);
         let mut result = Type::UNIT;
         let mut prologue = Vec::new();
-        let (cause, parameters) = match &trigger.cause {
+        let (mut cause, parameters) = match &trigger.cause {
             ast::Cause::Condition(edge, items) => self.condition_cause(*edge, items, &mut options),
             ast::Cause::Every(period) | ast::Cause::After(period) => {
                 let period = self.expect(period, &Type::DURATION, None);
@@ -59,13 +61,14 @@ impl Checker {
                 self.extend_init(kind, vec![Expr::perform(Operation::Schedule(id), vec![period], span)]);
                 (Some(Cause::Timer { repeats: matches!(trigger.cause, ast::Cause::Every(_)) }), Vec::new())
             }
-            ast::Cause::On { event, content: None, sender: None, guard }
+            ast::Cause::On { event, content: None, sender: None, guard, .. }
                 if &*event.text == "start" && guard.is_empty() =>
             {
                 (None, Vec::new())
             }
-            ast::Cause::On { event, content, sender, guard } => {
-                let Some((performative, content_type)) = self.handled_message(event, content.as_ref()) else {
+            ast::Cause::On { event, content, sender, terms, guard } => {
+                let Some((performative, content_type)) = self.handled_message(event, content.as_ref(), terms)
+                else {
                     return;
                 };
                 // What a construction constructs is for the guard to find out.
@@ -74,11 +77,15 @@ impl Checker {
                 } else {
                     content_type.clone()
                 };
-                let parameters =
+                let mut parameters =
                     vec![self.temporary(arrives, event.span), self.temporary(Type::AGENT, event.span)];
                 let guard =
                     self.guard(&parameters, [content.as_ref(), sender.as_ref()], guard, &mut prologue);
-                if let (Performative::Request, Head::Record(action)) = (performative, content_type.head()) {
+                if let Some(conversation) = self.conversation_at(kind, trigger.span) {
+                    parameters.push(self.enter_conversation(conversation, performative, terms, event.span));
+                } else if let (Performative::Request, Head::Record(action)) =
+                    (performative, content_type.head())
+                {
                     (result, self.body.answers) =
                         (self.answer_of(action).unwrap_or(Type::ERROR), Some(action));
                 } else if content_type.is_error() {
@@ -88,13 +95,24 @@ impl Checker {
                     .priority
                     .take()
                     .and_then(|priority| self.fixed_number(priority, "a handler's priority"));
-                let handler =
-                    Handler { performative, content: content_type, guard, priority: priority.unwrap_or(0) };
+                let handler = Handler {
+                    performative,
+                    content: content_type,
+                    guard,
+                    priority: priority.unwrap_or(0),
+                    joins: None,
+                };
                 (Some(Cause::Message(handler)), parameters)
             }
         };
         let origin = self.body.answers.map_or(trigger.span, |action| self.program.schema.shapes[action].span);
-        let body = self.routine(&trigger.body, &result, origin).after(prologue);
+        let body = match (self.body.handles.clone(), &mut cause) {
+            (Some(handling), Some(Cause::Message(handler))) => {
+                self.participant(&trigger.body, &handling, handler, origin)
+            }
+            _ => self.routine(&trigger.body, &result, origin),
+        };
+        let body = body.after(prologue);
         let name = trigger.name.as_ref().map(|name| name.text.clone());
         let heading = self.sources.text(trigger.span).split_whitespace().collect::<Vec<_>>().join(" ");
         let function = self.add_function(name.as_deref().unwrap_or(&heading), trigger.span, parameters, body);

@@ -13,6 +13,11 @@ pub type Origin<'a> = Option<(Span, &'a str)>;
 
 impl Checker {
     pub(super) fn resolve_type(&mut self, ty: &ast::Type) -> Type {
+        if let TypeKind::Named(name, arguments) = &ty.kind
+            && let Some(conversation) = self.protocol_type(name, arguments, ty.span)
+        {
+            return conversation;
+        }
         let mut all = |types: &[ast::Type]| types.iter().map(|ty| self.resolve_type(ty)).collect::<Vec<_>>();
         match &ty.kind {
             TypeKind::Named(name, arguments) => {
@@ -144,6 +149,8 @@ impl Checker {
         let is_barred = |part: &Type| match part.head() {
             Head::Function | Head::World => true,
             Head::Handle | Head::Failure | Head::Dynamic => !stays,
+            // The library may keep them in facts, which it does not send.
+            Head::Conversation(..) | Head::Bid => !stays && !self.body.in_library,
             _ => false,
         };
         // A construction is data, whatever it constructs.

@@ -101,7 +101,7 @@ impl<'p> Compiler<'p> {
             let ir::Trigger { name, span, cause, body, limit } = &self.source.triggers[id];
             let cause = match cause {
                 ir::Cause::Timer { repeats } => Cause::Timer { repeats: *repeats },
-                ir::Cause::Message(Handler { performative, content, guard, priority }) => {
+                ir::Cause::Message(Handler { performative, content, guard, priority, joins }) => {
                     let guard = guard.map(|guard| self.reading_code(guard));
                     handlers.push((
                         id,
@@ -110,6 +110,7 @@ impl<'p> Compiler<'p> {
                             content: content.clone(),
                             guard,
                             priority: *priority,
+                            joins: *joins,
                         },
                     ));
                     Cause::Message

@@ -42,8 +42,12 @@ fn address(program: &Program, Entry(number): Entry) -> u32 {
 }
 
 fn plain_handlers(program: &Program, agent: &Agent) -> Vec<PlainHandler> {
-    let informs =
-        || agent.handlers.iter().filter(|(_, handler)| handler.performative == Performative::Inform);
+    let informs = || {
+        agent
+            .handlers
+            .iter()
+            .filter(|(_, handler)| handler.performative == Performative::Inform && handler.joins.is_none())
+    };
     let plain = |(trigger, handler): &(TriggerId, Handler<CodeId>)| {
         let Head::Record(shape) = handler.content.head() else { return None };
         let (first, _) =

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::modules::{add_modules, words_in};
 use crate::check::Checker;
 use crate::formats::file::{Unreadable, read_text};
 use crate::formats::import::Imports;
@@ -47,8 +48,10 @@ pub fn load(
         imports,
         seen: path.canonicalize().into_iter().collect(),
         statements: Vec::new(),
+        words: Vec::new(),
     };
     loader.file(path, text, 0);
+    add_modules(loader.checker, loader.words);
     loader.statements
 }
 
@@ -58,6 +61,8 @@ struct Loader<'a> {
     imports: &'a mut Imports,
     seen: HashSet<PathBuf>,
     statements: Vec<Statement>,
+    /// Those that ask for modules of the library.
+    words: Vec<&'static str>,
 }
 
 impl Loader<'_> {
@@ -82,6 +87,7 @@ impl Loader<'_> {
                 }
             }
         }
+        self.words.extend(words_in(&file));
         self.statements.extend(statements);
     }
 

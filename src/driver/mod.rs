@@ -3,6 +3,7 @@
 pub(crate) mod derivation;
 mod hosts;
 mod load;
+mod modules;
 mod ontology;
 pub mod reasoner;
 mod toolchain;
@@ -15,6 +16,7 @@ use std::rc::Rc;
 pub use crate::formats::file::{Unreadable, read_text};
 pub use hosts::{Clock, Console, Recorder, World};
 pub use load::read_source;
+pub use modules::add_modules;
 pub use ontology::{CheckedOntology, check_ontology, check_ontology_text};
 pub use toolchain::Toolchain;
 pub use validation::DataAndShapes;
@@ -72,6 +74,7 @@ pub fn check_text(path: &Path, text: String) -> Checked {
 pub fn check_live(path: &Path, text: String) -> Checked {
     let mut checker = library_checker();
     checker.go_live();
+    add_modules(&mut checker, modules::all_words());
     if let Some(name) = path.file_name().filter(|_| tils::is_script(path)) {
         let import = format!("import {:?}", name.to_string_lossy()).replace('{', "\\{");
         return check_with(checker, &path.with_file_name("<prompt>"), import);
@@ -94,6 +97,7 @@ fn check_with(mut checker: Checker, path: &Path, text: String) -> Checked {
 /// Checks every function of the standard library.
 pub fn check_library() -> Checked {
     let mut checker = library_checker();
+    add_modules(&mut checker, modules::all_words());
     checker.check_whole_library();
     Checked::of(checker, Scripts::default())
 }

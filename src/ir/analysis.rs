@@ -46,7 +46,8 @@ impl<'a> Node<'a> {
         if let Node::Expr(expr) = self { Some(&expr.kind) } else { None }
     }
 
-    fn children(self, each: &mut dyn FnMut(Node<'a>)) {
+    /// In the order they run.
+    pub fn children(self, each: &mut dyn FnMut(Node<'a>)) {
         use ExprKind::*;
         let mut all = |exprs: &'a [Expr]| exprs.iter().for_each(|expr| each(Node::Expr(expr)));
         let one = std::slice::from_ref;

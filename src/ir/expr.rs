@@ -366,6 +366,10 @@ impl Expr {
         }
     }
 
+    pub fn as_local(&self) -> Option<LocalId> {
+        if let ExprKind::Local(local) = self.kind { Some(local) } else { None }
+    }
+
     pub fn as_constant(&self) -> Option<&Value> {
         if let ExprKind::Constant(value) = &self.kind { Some(value) } else { None }
     }

@@ -14,7 +14,7 @@ pub use expr::{
 };
 pub use strata::{Dependency, stratify};
 
-use crate::library::{Effects, Native, Operation, Performative};
+use crate::library::{Effects, Native, Operation};
 use crate::source::Span;
 use crate::types::*;
 
@@ -128,6 +128,15 @@ pub struct Handler<F> {
     /// Takes the content and the sender.
     pub guard: Option<F>,
     pub priority: i64,
+    /// If its message opens a conversation, which its body then takes as a third parameter.
+    pub joins: Option<Joins>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Joins {
+    pub protocol: ProtocolId,
+    /// Whether a body that ends without a value has answered.
+    pub answers_unit: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -3,14 +3,17 @@
 
 mod collections;
 mod constructions;
+mod modules;
 mod numbers;
 mod operation;
 mod text;
 pub mod tils;
 
+pub use crate::types::Performative;
 pub use constructions::check_construction_size;
+pub use modules::{MODULES, Module};
 pub use numbers::finite;
-pub use operation::{Effects, Operation, Performative};
+pub use operation::{Effects, Operation};
 pub use text::check_text_size;
 
 use crate::value::{FailureKind, Outcome, Value};

@@ -2,43 +2,10 @@
 
 use std::ops::BitOr;
 
-use crate::types::{ExecutionId, InterestId, KindId, ShapeId, TableId, TriggerId, WaitId};
-
-/// FIPA's communicative acts, as far as handlers take them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Performative {
-    Inform,
-    Disconfirm,
-    Request,
-    Query,
-    NotUnderstood,
-}
-
-impl Performative {
-    pub const ALL: [Performative; 5] = {
-        use Performative::*;
-        [Inform, Disconfirm, Request, Query, NotUnderstood]
-    };
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Performative::Inform => "inform",
-            Performative::Disconfirm => "disconfirm",
-            Performative::Request => "request",
-            Performative::Query => "query",
-            Performative::NotUnderstood => "not_understood",
-        }
-    }
-
-    pub fn named(name: &str) -> Option<Performative> {
-        Performative::ALL.into_iter().find(|performative| performative.name() == name)
-    }
-
-    /// Whether the sender waits for an answer.
-    pub fn is_answered(self) -> bool {
-        matches!(self, Performative::Request | Performative::Query)
-    }
-}
+use crate::types::{
+    ExecutionId, InterestId, KindId, Performative, Performatives, ProtocolId, ShapeId, TableId, TriggerId,
+    WaitId,
+};
 
 /// Each line gives the arguments, and after `->` the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,6 +88,26 @@ pub enum Operation {
     NewGroup,
     /// agent, group or handle
     Stop,
+
+    /// an agent or a collection of them, content -> a conversation or a list of them
+    Open(ProtocolId, Performative),
+    /// a conversation, a bid or a collection of either, content
+    Move(Performative),
+    /// conversation, time limit or None -> the number of one of these performatives, and its content
+    Receive(Performatives),
+    /// conversation, bid -> the acceptance, as `Receive` gives it, or None. With None, a handler that
+    /// `quits` does nothing but end.
+    Propose {
+        quits: bool,
+    },
+    /// conversations, how many bids will do, time limit or None -> bids
+    Proposals,
+    /// conversations -> pairs of an agent and its reason
+    Refusals,
+    /// conversation -> agent
+    Partner,
+    /// mark: leaves the conversations opened since
+    LeaveOpened,
 
     /// duration
     Sleep,
@@ -231,6 +218,11 @@ impl Operation {
             BeginAtomic => (Effects::WRITES, "is atomic"),
             Send(performative) if performative.is_answered() => (Effects::WAITS, "waits for an answer"),
             Send(_) | Publish => (Effects::WRITES, "sends a message"),
+            Open(..) | Move(_) | Refusals => (Effects::CONTROLS, "takes part in a conversation"),
+            Receive(_) | Propose { .. } | Proposals => (Effects::WAITS, "waits for a move"),
+            // Like printing, it may stand in a closure, but the matcher cannot do it.
+            Partner => (Effects::PRINTS, "looks into a conversation"),
+            LeaveOpened => (Effects::PURE, ""),
             Interest(_) => (Effects::CONTROLS, "declares an interest"),
             Spawn(_) => (Effects::CONTROLS, "spawns an agent"),
             NewGroup => (Effects::VARIES, "makes a group"),

@@ -8,13 +8,15 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::agenda::Agenda;
+use super::conversations::Seat;
 use super::host::Instant;
 use super::instance::{InstanceId, Ticket};
 use super::subscriptions::Subscription;
 use super::timers::TimerKey;
+use crate::ir::Handler;
 use crate::library::Performative;
 use crate::store::Store;
-use crate::types::{AgentId, KindId, ShapeId, TableId, TriggerId};
+use crate::types::{AgentId, KindId, ProtocolId, ShapeId, TableId, TriggerId};
 use crate::value::{Outcome, Slots, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -111,6 +113,8 @@ pub enum Route {
     Mirrored,
     /// The sender waits for the answer.
     Question(Ticket),
+    /// It opens a conversation, in which the receiver has this seat.
+    Opening(Seat, ProtocolId),
 }
 
 const _: () = assert!(size_of::<Item>() <= 40 && size_of::<Agent>() <= 64);
@@ -126,6 +130,15 @@ pub struct Savepoint {
     pub vars: Box<[Value]>,
     pub changes: usize,
     pub deeds: usize,
+}
+
+impl Message {
+    /// Whether a handler is for this performative, and for this protocol or for none.
+    #[inline(always)]
+    pub fn is_for<F>(&self, handler: &Handler<F>) -> bool {
+        let protocol = if let Route::Opening(_, protocol) = self.route { Some(protocol) } else { None };
+        handler.performative == self.performative && handler.joins.map(|joins| joins.protocol) == protocol
+    }
 }
 
 impl Agent {

@@ -175,6 +175,7 @@ impl Runtime<'_> {
         let Some(fault) = self.machine.vet(self.running.agent, &message.content) else { return false };
         match message.route {
             Route::Question(ticket) => self.answer(message.sender, ticket, Err(fault)),
+            Route::Opening(seat, _) => self.turn_down(seat, self.as_told(fault)),
             _ => self.not_understood(message.clone(), Some(&fault.reason)),
         }
         true

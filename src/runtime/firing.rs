@@ -171,7 +171,7 @@ impl Runtime<'_> {
             self.trace_firing(trigger, matched.slots());
         }
         self.running.origin =
-            Origin { trigger: Some(trigger), content: matched.clone(), sender: None, asker: None };
+            Origin { trigger: Some(trigger), content: matched.clone(), ..Origin::default() };
         if firing.edge == Edge::While {
             let instance = self.instance();
             self.queue(trigger).instances.insert(identity(&firing.watch, matched.slots()), instance);

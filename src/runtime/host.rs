@@ -1,8 +1,10 @@
 //! The one interface to the outside. The clock, random numbers and all output pass through it, so
 //! that a run can be simulated.
 
+use super::watch::Sent;
 use crate::source::Diagnostic;
 use crate::store::DerivationLimits;
+use crate::value::Names;
 
 /// Microseconds since the start of 1970.
 pub type Instant = i64;
@@ -28,6 +30,8 @@ pub trait Host {
     fn report(&mut self, diagnostic: Diagnostic);
     /// Takes one line of the trace, if `Options::trace` asks for it.
     fn trace(&mut self, line: &str);
+    /// Sees each message of the run, if `Options::watch_messages` asks for it.
+    fn message(&mut self, _sent: &Sent, _names: Names) {}
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,9 +39,18 @@ pub struct Options {
     /// How long after its start the run ends, in microseconds.
     pub until: Option<i64>,
     pub trace: bool,
+    pub watch_messages: bool,
     /// Leave the memory of the run to the operating system, which is faster for a process about to end.
     pub leak: bool,
     pub limits: Limits,
+}
+
+impl Options {
+    /// Whether every message must take the long way, on which it is seen.
+    #[inline]
+    pub(super) fn is_watched(&self) -> bool {
+        self.trace | self.watch_messages
+    }
 }
 
 /// `spec/limits.md` gives the reason for each.

@@ -8,6 +8,8 @@ use slotmap::{Key, KeyData};
 
 use super::Runtime;
 use super::agent::{Item, Life};
+use super::conversations::{Handler, Seat};
+use super::listening::Listening;
 use super::machine::closure_call;
 use super::step::Next;
 use super::timers::{Timer, TimerKey};
@@ -22,7 +24,7 @@ slotmap::new_key_type! {
 }
 
 /// The right to end one particular wait. It is void once that wait has ended in another way.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ticket {
     pub instance: InstanceId,
     wait: u32,
@@ -37,6 +39,8 @@ pub struct Origin {
     pub content: Value,
     pub sender: Option<AgentId>,
     pub asker: Option<Ticket>,
+    /// Its place in the conversation that its message opened.
+    pub seat: Option<Seat>,
 }
 
 /// The recipe that is on the VM's stack.
@@ -58,6 +62,12 @@ pub enum Wait {
     Sleep(TimerKey),
     Answer(AgentId),
     Recipe,
+    Moves(Box<Listening>),
+    /// Only on its way to be parked.
+    Verdict {
+        seat: Seat,
+        quits: bool,
+    },
     /// Its row in the table of a `wait until`.
     Condition(TableId, Slots),
 }
@@ -78,6 +88,10 @@ pub struct Instance {
     pub serial: u64,
     /// For a started recipe: its handle, and where it was started.
     pub handle: Option<(Rc<Handle>, Span)>,
+    /// For a started recipe, the one that started it.
+    pub parent: Option<InstanceId>,
+    /// The conversations that it has opened, oldest first, each with a serial number.
+    pub opened: Vec<(u64, Seat)>,
     pub is_suspended: bool,
     waits: u32,
     deadlines: Vec<Deadline>,
@@ -127,6 +141,8 @@ impl Runtime<'_> {
             wait,
             serial,
             handle,
+            parent: None,
+            opened: Vec::new(),
             is_suspended: false,
             waits: 0,
             deadlines,
@@ -137,7 +153,9 @@ impl Runtime<'_> {
             cleanups: Vec::new(),
             is_stop_held_back: false,
         };
+        let seat = instance.origin.seat.filter(|&seat| self.conversations.is_taken(seat));
         let id = self.instances.insert(instance);
+        seat.into_iter().for_each(|seat| self.conversations[seat].handler = Handler::Instance(id));
         self.agent().extras().instances.insert(serial, id);
         id
     }
@@ -168,6 +186,17 @@ impl Runtime<'_> {
         self.instances.get(ticket.instance).is_some_and(|instance| instance.waits == ticket.wait)
     }
 
+    /// The wait that a ticket is for, unless that has ended.
+    #[inline]
+    pub(super) fn wait_of(&mut self, ticket: Ticket) -> Option<&mut Wait> {
+        let instance = self.instances.get_mut(ticket.instance)?;
+        (instance.waits == ticket.wait).then_some(&mut instance.wait)
+    }
+
+    pub(super) fn void(&mut self, ticket: Ticket) {
+        self.instances[ticket.instance].waits = ticket.wait.wrapping_add(1);
+    }
+
     pub(super) fn park(&mut self, wait: Wait) -> InstanceId {
         let id = self.instance();
         let instance = &mut self.instances[id];
@@ -178,10 +207,14 @@ impl Runtime<'_> {
     }
 
     pub(super) fn resume_at(&mut self, ticket: Ticket, outcome: Outcome) {
-        if !self.is_valid(ticket) {
-            return self.trace(|_| "drops an answer that came too late".into());
+        match (self.wait_of(ticket), &outcome) {
+            (None, _) => self.trace(|_| "drops an answer that came too late".into()),
+            (Some(Wait::Moves(_)), Ok(cause)) => {
+                let heard = self.hear(ticket.instance, matches!(cause, Value::Unit));
+                heard.into_iter().for_each(|outcome| self.end_wait(ticket.instance, outcome));
+            }
+            _ => self.end_wait(ticket.instance, outcome),
         }
-        self.end_wait(ticket.instance, outcome);
     }
 
     fn end_wait(&mut self, id: InstanceId, outcome: Outcome) {
@@ -205,6 +238,9 @@ impl Runtime<'_> {
             }
             (Wait::Beginning(_), _) => return self.end_recipe(outcome.unwrap_or(Ok(Value::Unit))),
             (Wait::Sleep(timer), _) => self.timers.cancel(timer),
+            (Wait::Moves(listening), _) => {
+                listening.timer.into_iter().for_each(|timer| self.timers.cancel(timer))
+            }
             (Wait::Condition(table, cells), _) => drop(self.world().0.retract(table, &cells)),
             _ => {}
         }
@@ -225,6 +261,7 @@ impl Runtime<'_> {
         if self.running.instance.is_none()
             && self.running.origin.trigger.is_some()
             && self.running.origin.asker.is_none()
+            && self.running.origin.seat.is_none()
             && outcome.is_ok()
         {
             self.running.origin.content.set(Value::None);
@@ -235,6 +272,11 @@ impl Runtime<'_> {
 
     fn wind_up(&mut self, outcome: Outcome) {
         let mut origin = std::mem::take(&mut self.running.origin);
+        if let Some(id) =
+            self.running.instance.filter(|&id| self.instances.get(id).is_some_and(|it| !it.opened.is_empty()))
+        {
+            self.hand_over_opened(id);
+        }
         if let Some((id, instance)) =
             self.running.instance.take().and_then(|id| Some((id, self.instances.remove(id)?)))
         {
@@ -248,7 +290,7 @@ impl Runtime<'_> {
         }
         if let Err(fault) = &outcome
             && !fault.kind.is_signal()
-            && !(origin.asker.is_some() && is_own_refusal(fault))
+            && !((origin.asker.is_some() || origin.seat.is_some()) && is_own_refusal(fault))
         {
             let report = self.failure_report(&origin, None, fault);
             self.machine.report(report);
@@ -256,7 +298,11 @@ impl Runtime<'_> {
         match (origin.trigger, origin.sender.zip(origin.asker)) {
             (None, _) => self.end_start(),
             (_, Some((asker, ticket))) => self.answer(asker, ticket, outcome),
-            _ => {}
+            (Some(trigger), None) => {
+                if let Some(seat) = origin.seat {
+                    self.conclude(seat, trigger, outcome);
+                }
+            }
         }
         self.die_if_done();
     }
@@ -289,10 +335,11 @@ impl Runtime<'_> {
 
     pub(super) fn start_recipe(&mut self, closure: Value) -> Value {
         let parent = self.instance();
-        let origin = Origin { asker: None, ..self.instances[parent].origin.clone() };
+        let origin = Origin { asker: None, seat: None, ..self.instances[parent].origin.clone() };
         let id = self.new_instance(origin, Wait::Beginning(closure));
         let handle = Rc::new(Handle { instance: id.word(), outcome: None.into() });
         self.instances[id].handle = Some((handle.clone(), self.machine.vm.span(&self.machine.program)));
+        self.instances[id].parent = Some(parent);
         let mut started = std::mem::take(&mut self.instances[parent].started);
         if started.len() == started.capacity() {
             started.retain(|&(_, id)| {

@@ -161,7 +161,8 @@ impl Runtime<'_> {
             return;
         }
         agent.life = Life::Stopping;
-        let Some(extras) = &mut agent.extras else { return self.die() };
+        self.conversations.note_stop(self.running.agent);
+        let Some(extras) = &mut self.agent().extras else { return self.die() };
         let (waiting, mut timers) = std::mem::take(&mut extras.agenda).abandon();
         timers.append(&mut extras.timers);
         let (held, instances) =

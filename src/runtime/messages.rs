@@ -93,12 +93,14 @@ impl Runtime<'_> {
 
     #[inline(always)]
     pub(super) fn deliver(&mut self, receiver: AgentId, item: Item) {
-        if let (Item::Message(message), true) = (&item, self.machine.options.trace) {
-            self.trace_message(receiver, message);
+        if let (Item::Message(message), true) = (&item, self.machine.options.is_watched()) {
+            self.watch_message(receiver, message);
         }
         match item {
             _ if self.agents.get(receiver).is_some_and(|state| state.is_alive()) => self.post(receiver, item),
             Item::Message(message) => self.bounce(receiver, message),
+            // A cleanup may wait for a move.
+            Item::Resume(ticket, _) if self.is_valid(ticket) => self.post(receiver, item),
             _ => {}
         }
     }
@@ -107,16 +109,22 @@ impl Runtime<'_> {
     #[cold]
     pub(super) fn bounce(&mut self, receiver: AgentId, message: Message) {
         match message.route {
-            Route::Question(ticket) => {
-                let fault = FailureKind::Missing
-                    .because(format!("{} stopped before it answered", self.machine.names().agent(receiver)));
-                self.reply(message.sender, ticket, Err(fault));
-            }
+            Route::Question(ticket) => self.reply(message.sender, ticket, Err(self.stopped_early(receiver))),
+            Route::Opening(seat, _) => self.turn_down(seat, self.stopped_early(receiver)),
             Route::Event if message.performative != Performative::NotUnderstood => {
                 self.report_unhandled(receiver, &message, "stopped before it could handle", None)
             }
             _ => {}
         }
+    }
+
+    pub(super) fn stopped_early(&self, agent: AgentId) -> Fault {
+        let what = if self.life_of(agent) == Life::Unborn {
+            "has not been spawned"
+        } else {
+            "stopped before it answered"
+        };
+        FailureKind::Missing.because(format!("{} {what}", self.machine.names().agent(agent)))
     }
 
     /// The next item of an agent that has more than a mailbox.
@@ -186,11 +194,14 @@ impl Runtime<'_> {
             self.trace_firing(id, &[]);
         }
         let Message { route, sender, content, .. } = message;
+        if let Route::Opening(seat, _) = route {
+            return self.join(seat, id, sender, content);
+        }
         let origin = &mut self.running.origin;
         origin.content.set(content.clone());
         (origin.trigger, origin.sender) = (Some(id), Some(sender));
         origin.asker = if let Route::Question(ticket) = route { Some(ticket) } else { None };
-        self.is_plain_step = origin.asker.is_none() && !self.machine.options.trace;
+        self.is_plain_step = origin.asker.is_none() && !self.machine.options.is_watched();
         self.machine.vm.enter_handler(&self.machine.program, body, content, sender);
         self.proceed();
     }
@@ -201,9 +212,7 @@ impl Runtime<'_> {
         let kind = self.agent().kind;
         for index in 0.. {
             let (id, handler) = self.machine.program.agents[kind].handlers.get(index)?;
-            if handler.performative == message.performative
-                && self.machine.names().conforms(&message.content, &handler.content)
-            {
+            if message.is_for(handler) && self.machine.names().conforms(&message.content, &handler.content) {
                 let found = (*id, handler.priority);
                 if handler.guard.is_none_or(|guard| {
                     self.passes(guard, [message.content.clone(), Value::agent(message.sender)].into_iter())
@@ -253,37 +262,52 @@ impl Runtime<'_> {
             if reason.is_some() { "cannot take" } else { "has no handler that takes" },
             reason,
         );
-        if let Route::Question(ticket) = route {
-            let names = self.machine.names();
-            let reason =
-                format!("{} did not understand {}", names.agent(agent), names.brief(&message.content));
-            return self.reply(message.sender, ticket, Err(FailureKind::NotUnderstood.because(reason)));
+        let (names, sender) = (self.machine.names(), message.sender);
+        let told = FailureKind::NotUnderstood.because(format!(
+            "{} did not understand {}",
+            names.agent(agent),
+            names.brief(&message.content)
+        ));
+        match route {
+            Route::Question(ticket) => self.reply(sender, ticket, Err(told)),
+            Route::Opening(seat, _) => self.turn_down(seat, told),
+            _ => self.deliver(
+                sender,
+                Item::Message(Message {
+                    performative: Performative::NotUnderstood,
+                    sender: agent,
+                    ..message
+                }),
+            ),
         }
-        let sender = message.sender;
-        self.deliver(
-            sender,
-            Item::Message(Message { performative: Performative::NotUnderstood, sender: agent, ..message }),
-        );
     }
 
     /// Tells the asker how its request's handler ended.
     pub(super) fn answer(&mut self, asker: AgentId, ticket: Ticket, outcome: Outcome) {
-        let outcome = outcome.map_err(|fault| {
-            let agent = self.machine.names().agent(self.running.agent);
-            let mut told = match fault.kind {
-                _ if is_own_refusal(&fault) => FailureKind::Refused.because(&*fault.reason),
-                FailureKind::Stopped => {
-                    return FailureKind::Missing.because(format!("{agent} stopped before it answered"));
-                }
-                _ => FailureKind::Failed.because(format!("{agent} failed: {}", fault.reason)),
-            };
-            told.cause = Some(Rc::from(fault));
-            told
-        });
+        let outcome = outcome.map_err(|fault| self.as_told(fault));
         self.reply(asker, ticket, outcome);
     }
 
+    /// The failure of the running agent's handler, as the one who waits for it is to see it.
+    pub(super) fn as_told(&self, fault: Fault) -> Fault {
+        let agent = self.running.agent;
+        let mut told = match fault.kind {
+            _ if is_own_refusal(&fault) => FailureKind::Refused.because(&*fault.reason),
+            FailureKind::Stopped => return self.stopped_early(agent),
+            _ => FailureKind::Failed.because(format!(
+                "{} failed: {}",
+                self.machine.names().agent(agent),
+                fault.reason
+            )),
+        };
+        told.cause = Some(Rc::from(fault));
+        told
+    }
+
     fn reply(&mut self, asker: AgentId, ticket: Ticket, outcome: Outcome) {
+        if self.machine.options.watch_messages {
+            self.watch_answer(asker, ticket, &outcome);
+        }
         let is_awaited = self.is_valid(ticket);
         let outcome = match outcome {
             Ok(answer) if self.machine.program.has_constructions && is_awaited => {

@@ -7,6 +7,7 @@
 mod agenda;
 mod agent;
 mod commit;
+mod conversations;
 mod execution;
 mod facts;
 mod firing;
@@ -19,14 +20,17 @@ mod intervals;
 mod json;
 mod learning;
 mod lifecycle;
+mod listening;
 mod machine;
 mod messages;
+mod moves;
 mod relay;
 mod report;
 mod revision;
 mod step;
 mod subscriptions;
 mod timers;
+mod watch;
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -38,6 +42,7 @@ use slotmap::SlotMap;
 pub use host::{Host, Instant, Limits, Options};
 pub use interactive::{Halt, TriggerState};
 pub use json::Detached;
+pub use watch::Sent;
 
 use crate::bytecode::Program;
 use crate::source::Diagnostic;
@@ -63,6 +68,8 @@ pub struct Runtime<'h> {
     instances: SlotMap<InstanceId, Instance>,
     timers: timers::Timers,
     subscriptions: subscriptions::Subscriptions,
+    conversations: conversations::Conversations,
+    watch: watch::Watch,
     /// The members of each group, or `None` once it has been stopped.
     groups: HashMap<u64, Option<IndexSet<AgentId>>>,
     /// How many agents of each kind without a key have been spawned.
@@ -112,6 +119,8 @@ impl<'h> Runtime<'h> {
             instances,
             timers,
             subscriptions,
+            conversations: Default::default(),
+            watch: Default::default(),
             groups,
             spawned,
             unobserved,

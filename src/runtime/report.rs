@@ -132,7 +132,7 @@ fn bindings(program: &Program, names: Names, trigger: TriggerId, columns: &[Valu
 
 /// Whether a handler is for messages of this type, whatever its guard says.
 fn is_for<F>(handler: &Handler<F>, message: &Message, names: Names) -> bool {
-    handler.performative == message.performative && names.conforms(&message.content, &handler.content)
+    message.is_for(handler) && names.conforms(&message.content, &handler.content)
 }
 
 fn describe(names: Names, message: &Message) -> String {
@@ -239,7 +239,9 @@ impl Runtime<'_> {
             let is_lost = |message: &&Message| match message.route {
                 // The report of a deadlock speaks for a question whose asker still waits.
                 Route::Question(ticket) => !ran_dry || !self.is_valid(ticket),
-                Route::Event if message.performative != Performative::NotUnderstood => true,
+                Route::Event | Route::Opening(..) if message.performative != Performative::NotUnderstood => {
+                    true
+                }
                 _ => kind.handlers.iter().any(|(_, handler)| is_for(handler, message, names)),
             };
             let mut held = agent.extras.iter().flat_map(|extras| &extras.held).filter(is_lost);
@@ -291,6 +293,7 @@ impl Runtime<'_> {
                     self.machine.names().agent(*agent)
                 ),
                 Wait::Answer(agent) => format!("for an answer from {}", self.machine.names().agent(*agent)),
+                Wait::Moves(listening) => self.describe_listening(listening),
                 Wait::Condition(..) => "for this condition".into(),
                 _ => "for another recipe".into(),
             };

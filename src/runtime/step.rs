@@ -44,6 +44,10 @@ impl Runtime<'_> {
     pub(super) fn proceed(&mut self) {
         match self.drive() {
             Pause::Ended(outcome) => self.end_recipe(outcome),
+            Pause::Waits(Wait::Verdict { seat, quits }) => {
+                self.park_bidder(seat, quits);
+                self.commit();
+            }
             Pause::Waits(wait) => {
                 self.park(wait);
                 self.commit();
@@ -56,7 +60,8 @@ impl Runtime<'_> {
     pub(super) fn drive(&mut self) -> Pause {
         let is_plain = std::mem::take(&mut self.is_plain_step);
         loop {
-            let (may_send, machine) = (!self.holds_back() && !self.machine.options.trace, &mut self.machine);
+            let (may_send, machine) =
+                (!self.holds_back() && !self.machine.options.is_watched(), &mut self.machine);
             let exit = machine.vm.run(
                 &machine.program,
                 &mut Relay {
@@ -116,6 +121,10 @@ impl Runtime<'_> {
                 let (receiver, content) = (receiver.as_agent(), content.take());
                 self.send(performative, receiver, content)
             }
+            (Operation::Propose { quits }, [talk, bid]) => {
+                let (talk, bid) = (talk.take(), bid.take());
+                self.propose(talk, bid, quits)
+            }
             (Operation::Name(kind), [key]) => {
                 let key = key.take();
                 Ok(Next::Continue(Value::agent(self.machine.name(kind, &mut [key]))))
@@ -162,6 +171,20 @@ impl Runtime<'_> {
             }
             KeepAtomic | UndoAtomic => self.end_atomic(operation == KeepAtomic),
             Publish => self.publish(arguments[0].take())?,
+            Open(protocol, performative) => {
+                return self.open(protocol, performative, &arguments[0], &arguments[1]).map(Next::Continue);
+            }
+            Move(performative) => self.make_moves(&arguments[0], performative, arguments[1].clone())?,
+            Receive(wanted) => return self.receive_move(arguments[0].take(), wanted, &arguments[1]),
+            Proposals => return self.await_bids(&arguments[0], arguments[1].as_int(), &arguments[2]),
+            Refusals => return Ok(Next::Continue(self.refusals(&arguments[0]))),
+            Partner => {
+                let seat = self.seat(&arguments[0])?;
+                return Ok(Next::Continue(Value::agent(self.conversations.party(seat.other()).agent)));
+            }
+            LeaveOpened => {
+                self.running.instance.into_iter().for_each(|id| self.leave_opened(id, arguments[0].word()))
+            }
             Interest(site) => self.subscribe(site, arguments),
             Spawn(kind) => {
                 return self.spawn(kind, arguments).map(|agent| Next::Continue(Value::agent(agent)));

@@ -75,6 +75,10 @@ codes! {
     LeftOut = "W1304",
     ClashingDefaults = "W1305",
     IdleRule = "W1306",
+    BadProtocol = "E1401",
+    IllegalMove = "E1402",
+    UnhandledMove = "E1403",
+    MissingMove = "E1404",
 }
 
 impl Code {

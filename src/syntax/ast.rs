@@ -106,7 +106,8 @@ pub enum Declaration {
     Function(Function),
     Trigger(Trigger),
     Agent(Agent),
-    Role { name: Name, messages: Vec<(Name, Type)> },
+    Role { name: Name, messages: Vec<RoleMessage> },
+    Protocol(Protocol),
     Acquaintance { agent: Expr, body: Option<Block> },
 }
 
@@ -114,6 +115,47 @@ pub enum Declaration {
 pub struct Rule {
     pub head: Expr,
     pub condition: Vec<Expr>,
+}
+
+#[derive(Debug)]
+pub struct RoleMessage {
+    pub event: Name,
+    pub content: Type,
+    pub terms: Terms,
+}
+
+/// `in name: Protocol -> Reply`: the conversation that a message opens.
+#[derive(Debug, Default)]
+pub struct Terms {
+    pub name: Option<Name>,
+    pub protocol: Option<Type>,
+    pub reply: Option<Type>,
+}
+
+#[derive(Debug)]
+pub struct Protocol {
+    pub name: Name,
+    pub parameters: Vec<Name>,
+    pub wire_name: Option<Expr>,
+    pub parts: Vec<ProtocolPart>,
+}
+
+/// The line of the roles, or a state.
+#[derive(Debug)]
+pub struct ProtocolPart {
+    pub words: Vec<Name>,
+    pub names: Vec<Name>,
+    pub deadline: Option<Expr>,
+    pub moves: Option<Vec<Moves>>,
+}
+
+/// `Role performative(Content), … -> State by default`.
+#[derive(Debug)]
+pub struct Moves {
+    pub role: Name,
+    pub messages: Vec<(Name, Option<Type>)>,
+    pub to: Name,
+    pub remark: Option<(Name, Name)>,
 }
 
 /// A concept or an action.
@@ -200,7 +242,7 @@ pub enum Edge {
 #[derive(Debug)]
 pub enum Cause {
     Condition(Edge, Vec<Expr>),
-    On { event: Name, content: Option<Expr>, sender: Option<Expr>, guard: Vec<Expr> },
+    On { event: Name, content: Option<Expr>, sender: Option<Expr>, terms: Box<Terms>, guard: Vec<Expr> },
     Every(Expr),
     After(Expr),
 }
@@ -318,6 +360,8 @@ pub enum ExprKind {
         otherwise: Option<Box<Expr>>,
     },
     Match(Box<Expr>, Vec<Arm>),
+    Receive(Box<Receive>),
+    Propose(Box<Expr>),
     Else(Box<Expr>, Box<Expr>),
     OnFailure(Box<Expr>, Box<OnFailure>),
     Within(Box<Expr>, Box<Expr>),
@@ -342,6 +386,14 @@ pub enum ExprKind {
     Exit(Option<Box<Expr>>),
     /// An expression whose error has been reported.
     Error,
+}
+
+#[derive(Clone, Debug)]
+pub struct Receive {
+    pub conversation: Expr,
+    pub within: Option<Expr>,
+    pub arms: Vec<Arm>,
+    pub otherwise: Option<Expr>,
 }
 
 #[derive(Clone, Debug)]
@@ -393,6 +445,19 @@ impl Operator {
 
     pub fn from_spelling(text: &str) -> Option<Operator> {
         Operator::SPELLINGS.iter().find(|(_, spelling)| *spelling == text).map(|&(operator, _)| operator)
+    }
+}
+
+impl Name {
+    /// `Haggle.Seller`.
+    pub fn qualify(&self, member: &Name) -> Name {
+        Name { text: format!("{}.{}", self.text, member.text).into(), span: self.span.to(member.span) }
+    }
+}
+
+impl ProtocolPart {
+    pub fn heading(&self) -> String {
+        self.words.iter().map(|word| &*word.text).collect::<Vec<_>>().join(" ")
     }
 }
 

@@ -139,7 +139,9 @@ impl Layout<'_> {
             }
             _ if word == "start" && next == Some(Upper) && !ahead[1].starts_line => Some(Start),
             _ if word == "suppose" && operand_follows(ahead) => Some(Suppose),
-            Some(If | While | In | Match) => None,
+            Some(If | While | In | Match | On) => None,
+            _ if word == "receive" && operand_follows(ahead) => Some(Receive),
+            _ if word == "propose" && (operand_follows(ahead) || negative_follows(ahead)) => Some(Propose),
             Some(FatArrow | Else | Comma) => self.statement(ahead),
             Some(Equal | Assign | Return | OpenParen | CallParen)
                 if word == "atomic" && next == Some(OpenBrace) =>
@@ -165,13 +167,7 @@ impl Layout<'_> {
             "atomic" if opens_block => Atomic,
             "defer" if opens_block => Defer,
             "exit" if matches!(next, End | CloseBrace | OpenParen) => Exit,
-            "sleep"
-                if next == Minus
-                    && !operand_follows(&ahead[1..])
-                    && ahead[0].span.end < ahead[1].span.start =>
-            {
-                Sleep
-            }
+            "sleep" if negative_follows(ahead) => Sleep,
             "interested" if next == In => Interested,
             "wait" if self.word(ahead, 1) == "until" => Wait,
             _ if !operand_follows(ahead) => return None,
@@ -187,6 +183,7 @@ impl Layout<'_> {
             "individual" => Individual,
             "learn" => Learn,
             "ontology" => Ontology,
+            "protocol" => Protocol,
             "publish" => Publish,
             "recipe" => Recipe,
             "refuse" => Refuse,
@@ -239,6 +236,12 @@ fn trigger(word: &str) -> Option<Token> {
         "after" => Some(Token::After),
         _ => None,
     }
+}
+
+/// Whether a `-` follows the first of `ahead` as a sign: with a space before it, and none after.
+fn negative_follows(ahead: &[Lexeme]) -> bool {
+    matches!(ahead, [word, sign, ..] if sign.token == Token::Minus && !sign.starts_line && word.span.end < sign.span.start)
+        && !operand_follows(&ahead[1..])
 }
 
 /// Whether an operand follows the first of `ahead` on its line, with a space between them.

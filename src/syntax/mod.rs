@@ -21,6 +21,14 @@ pub fn parse(file: &File, diagnostics: &mut Vec<Diagnostic>) -> Vec<ast::Stateme
     parse_lexemes(file, lexemes, diagnostics)
 }
 
+/// The names and soft keywords in the code of a file.
+pub fn names(file: &File) -> impl Iterator<Item = &str> {
+    let lexemes = lexer::lex(file, &mut Vec::new()).into_iter();
+    lexemes
+        .filter(|lexeme| matches!(lexeme.token, token::Token::Lower | token::Token::Upper))
+        .map(|lexeme| literal::slice(file, lexeme.span))
+}
+
 fn parse_lexemes(
     file: &File,
     lexemes: Vec<token::Lexeme>,

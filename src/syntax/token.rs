@@ -104,6 +104,7 @@ pub enum Token {
     NoLonger, On, OnFailure, Ontology, Priority, Publish, Recipe, Refuse, Relation, Require, Resume,
     Retry, Role, Rule, Sleep, Start, Stop, Suppose, Suspend, Task, Until, Update, Wait, When, Where,
     Within,
+    Propose, Protocol, Receive,
 
     /// Stands for text whose error has been reported.
     Error,

@@ -32,6 +32,7 @@ ids! {
     /// A kind of agent. A single agent is a kind with one member.
     KindId,
     RoleId,
+    ProtocolId,
     TableId,
     /// A function as declared.
     FunctionId,
@@ -75,6 +76,8 @@ impl ShapeId {
     pub const SCRIPT_EMPTY_LIST: ShapeId = ShapeId(13);
     pub const SCRIPT_STRUCT: ShapeId = ShapeId(14);
     pub const SCRIPT_FORMER: ShapeId = ShapeId(15);
+    /// A proposal that has come: its value, its bidder and its conversation.
+    pub const BID: ShapeId = ShapeId(16);
 }
 
 /// A vector indexed by one type of id.

@@ -1,6 +1,8 @@
 //! Types, and the schema of everything that a program declares. Knows no syntax and no values.
 
 mod ids;
+mod performative;
+mod protocol;
 mod schema;
 mod subtype;
 
@@ -8,6 +10,8 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 pub use ids::*;
+pub use performative::{Performative, Performatives};
+pub use protocol::{Move, Position, Protocol, Side, State, StateId};
 pub use schema::{Enum, History, Kind, Role, Schema, Shape, ShapeKind, Slot, Table};
 
 /// The time that stands for "whenever this is asked", and for "until further notice".
@@ -45,6 +49,10 @@ pub enum Head {
     /// Its arguments are the result, then the parameters.
     Function,
     Handle,
+    /// One side of a conversation. Its arguments are those of the protocol.
+    Conversation(ProtocolId, Side),
+    /// Its argument is the conversation that it was made in.
+    Bid,
     /// Its argument is what it constructs. The order is 0 where it is not known.
     Construction(u8),
     Rule,
@@ -147,6 +155,10 @@ impl Type {
 
     pub fn list(item: Type) -> Type {
         Type::apply(Head::List, [item])
+    }
+
+    pub fn bid(conversation: Type) -> Type {
+        Type::apply(Head::Bid, [conversation])
     }
 
     pub fn construction(order: u8, constructed: Type) -> Type {

@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use super::{BUILT_IN, EnumId, Head, IdVec, KindId, Repr, RoleId, ShapeId, TableId, Type};
+use super::{
+    BUILT_IN, EnumId, Head, IdVec, KindId, Protocol, ProtocolId, Repr, RoleId, ShapeId, TableId, Type,
+};
 use crate::source::Span;
 
 #[derive(Clone, Debug)]
@@ -11,6 +13,7 @@ pub struct Schema {
     pub enums: IdVec<EnumId, Enum>,
     pub kinds: IdVec<KindId, Kind>,
     pub roles: IdVec<RoleId, Role>,
+    pub protocols: IdVec<ProtocolId, Protocol>,
     pub tables: IdVec<TableId, Table>,
 }
 
@@ -170,8 +173,9 @@ impl Default for Schema {
         for name in ["Type", "Symbol", "Function", "EmptyList", "Struct", "Former"] {
             shapes.push(Shape::new(name.into(), Span::default(), ShapeKind::Script));
         }
-        let (enums, kinds, roles, tables) = Default::default();
-        Schema { shapes, enums, kinds, roles, tables }
+        shapes.push(Shape::new("Bid".into(), Span::default(), ShapeKind::Tuple));
+        let (enums, kinds, roles, protocols, tables) = Default::default();
+        Schema { shapes, enums, kinds, roles, protocols, tables }
     }
 }
 
@@ -186,12 +190,18 @@ impl Schema {
         shape == ancestor || self.lineage(shape).any(|shape| shape == ancestor)
     }
 
+    /// The protocol that messages call by this name. The program's own goes before the library's.
+    pub fn protocol_named(&self, wire_name: &str) -> Option<ProtocolId> {
+        let is_it = |protocol: &Protocol| protocol.wire_name.eq_ignore_ascii_case(wire_name);
+        self.protocols.ids().rfind(|&id| is_it(&self.protocols[id]))
+    }
+
     /// `parameters` tells how the enclosing generic function holds its type variables.
     pub fn repr(&self, ty: &Type, parameters: &[Repr]) -> Repr {
         match ty.head() {
             Head::Unit | Head::Never => Repr::Unit,
             Head::Bool => Repr::Bool,
-            Head::Int => Repr::Int,
+            Head::Int | Head::Conversation(..) => Repr::Int,
             Head::Real => Repr::Real,
             Head::Duration => Repr::Duration,
             Head::Time => Repr::Time,
@@ -224,6 +234,12 @@ impl Schema {
             }
             Head::Construction(0) => return "Construction".into(),
             Head::Construction(order) => return format!("*{order}"),
+            Head::Conversation(id, side) => {
+                let (protocol, arguments) = (&self.protocols[id], all(", "));
+                let arguments = if arguments.is_empty() { arguments } else { format!("({arguments})") };
+                return format!("Conversation({}.{}{arguments})", protocol.name, protocol.role(side));
+            }
+            Head::Bid => return all("").replacen("Conversation", "Bid", 1),
             Head::Kind(id) => &self.kinds[id].name,
             Head::Role(id) => &self.roles[id].name,
             Head::Record(id) => &self.shapes[id].name,

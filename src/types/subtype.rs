@@ -15,6 +15,8 @@ impl Schema {
             (_, Head::Optional) => self.fits(actual, &expected.required()),
             // A caller passes arguments in the banks that the function's type names.
             (Head::Function, _) => unify(actual, expected),
+            // Contents go both ways.
+            (Head::Conversation(..), _) => unify(actual, expected),
             (actual_head, expected_head) => {
                 let (actual, expected) = (actual.arguments(), expected.arguments());
                 self.head_fits(actual_head, expected_head)
@@ -22,6 +24,11 @@ impl Schema {
                     && actual.iter().zip(expected).all(|(actual, expected)| self.fits(actual, expected))
             }
         }
+    }
+
+    /// Makes two types the same, if they can be.
+    pub fn unify(&self, left: &Type, right: &Type) -> bool {
+        unify(left, right)
     }
 
     pub fn head_fits(&self, actual: Head, expected: Head) -> bool {
@@ -62,7 +69,10 @@ impl Schema {
                 Some(Type::construction(if one.min(other) == 0 { 0 } else { one.max(other) }, constructed))
             }
             (_, Head::Dynamic) => Some(Type::DYNAMIC),
-            _ if same_form && left_head != Head::Function && !left.arguments().is_empty() => {
+            _ if same_form
+                && !matches!(left_head, Head::Function | Head::Conversation(..))
+                && !left.arguments().is_empty() =>
+            {
                 let joined = left
                     .arguments()
                     .iter()
@@ -88,7 +98,6 @@ impl Schema {
     }
 }
 
-/// Makes two types the same, if they can be.
 fn unify(left: &Type, right: &Type) -> bool {
     match (left.resolved(), right.resolved()) {
         (Type::Inferred(left), Type::Inferred(right)) if Rc::ptr_eq(left, right) => true,

@@ -62,6 +62,9 @@ impl Names<'_> {
             Value::Record(record) if record.shape == ShapeId::TYPE => {
                 out.write_str(&self.schema.show(&value.as_type().ok_or(fmt::Error)?, &[]))
             }
+            Value::Record(record) if record.shape == ShapeId::BID => {
+                enclose(out, "Bid(", &record.slots[..2], ")", |out, slot| self.write(out, slot))
+            }
             Value::Record(record) => {
                 let shape = &self.schema.shapes[record.shape];
                 let labelled = matches!(shape.kind, ShapeKind::Concept | ShapeKind::Action { .. });

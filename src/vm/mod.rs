@@ -189,6 +189,17 @@ impl Vm {
         program.sites[self.at.next as usize - 1].span
     }
 
+    /// Whether no recipe is on the stack.
+    pub fn is_idle(&self) -> bool {
+        self.frames.is_empty()
+    }
+
+    /// Whether a failure of the request that the VM stopped at could run any code.
+    #[inline]
+    pub fn has_catch(&self, program: &Program) -> bool {
+        self.frames.len() > 1 || program.sites[self.at.next as usize - 1].catch.is_some()
+    }
+
     pub fn scalar(&self, register: Scalar) -> Word {
         self.scalars[self.at.scalars as usize + register.0 as usize]
     }
@@ -263,6 +274,14 @@ impl Vm {
 }
 
 impl Suspended {
+    /// Drops the frames, and keeps their memory.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.scalars.clear();
+        self.values.drain(..).for_each(Value::discard);
+        self.frames.clear();
+    }
+
     /// Where it waits, then the calls that led there.
     pub fn trace(&self, program: &Program) -> impl Iterator<Item = Span> {
         let positions =

@@ -157,7 +157,7 @@ fn damaged_programs_are_refused_or_run() {
         driver::run(
             program,
             &mut host,
-            Options { until: Some(LONGEST_RUN), trace: true, leak: false, limits },
+            Options { until: Some(LONGEST_RUN), trace: true, limits, ..Options::default() },
         );
         for diagnostic in host.recorder.diagnostics {
             show(Report { diagnostic, sources: checked.sources().clone() });

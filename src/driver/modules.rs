@@ -1,0 +1,39 @@
+//! Finds the library's modules that a program needs, and adds them to its checker.
+
+use crate::check::Checker;
+use crate::library::{MODULES, Module};
+use crate::source::File;
+use crate::syntax;
+
+/// Adds the modules that these words ask for, and those that they need in turn. Each is added once.
+pub fn add_modules<'a>(checker: &mut Checker, words: impl IntoIterator<Item = &'a str>) {
+    let mut pending: Vec<&str> = words.into_iter().collect();
+    let mut parsed = Vec::new();
+    while let Some(word) = pending.pop() {
+        for (index, module) in MODULES.iter().enumerate().filter(|(_, it)| it.words.contains(&word)) {
+            if checker.modules.insert(module.file) {
+                let file = checker.sources.add(module.file, module.text, true);
+                pending.extend(words_in(&file));
+                parsed.push((index, syntax::parse(&file, &mut checker.diagnostics)));
+            }
+        }
+    }
+    parsed.sort_by_key(|(index, _)| *index);
+    checker.extend_library(&parsed.into_iter().flat_map(|(_, statements)| statements).collect::<Vec<_>>());
+}
+
+/// The words that ask for any module.
+pub fn all_words<'a>() -> impl Iterator<Item = &'a str> {
+    MODULES.iter().flat_map(|module: &Module| module.words).copied()
+}
+
+/// Those of them that the code of a file holds.
+pub fn words_in(file: &File) -> Vec<&'static str> {
+    let mut words: Vec<&str> = all_words().filter(|word| file.text.contains(word)).collect();
+    // Only the lexer can tell a name from a part of one, a comment or a text.
+    if !words.is_empty() {
+        let names: foldhash::HashSet<&str> = syntax::names(file).collect();
+        words.retain(|word| names.contains(word));
+    }
+    words
+}
