@@ -98,6 +98,9 @@ impl Checker {
                 _ => return None,
             },
             (Some(Definition::Kind(kind)), ..) => self.name_agent(kind, callee, arguments, span),
+            (None, name @ ("AgentOf" | "ResultOf"), _) => {
+                self.content_call(name, arguments, wanted.as_ref(), span)?
+            }
             (None, "Set", _) => {
                 let members = self.list(arguments, wanted.as_ref(), span);
                 let ty = Type::apply(Head::Set, [members.ty.argument(0)]);

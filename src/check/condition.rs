@@ -491,6 +491,7 @@ impl Checker {
                 individuals().map(|(id, _)| Value::symbol(id)).chain(singles().map(Value::agent)).collect()
             }
             Head::Error => Vec::new(),
+            _ if self.is_in_content() => Vec::new(),
             _ if name.text.starts_with('`') => {
                 self.error(
                     Code::NoRange,

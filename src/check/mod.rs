@@ -9,6 +9,7 @@ mod agent;
 mod aggregate;
 mod call;
 mod condition;
+mod content;
 mod control;
 mod conversation;
 mod declare;
@@ -50,10 +51,12 @@ mod unmatched;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+pub use content::{Records, Term, TermSort};
 pub use explanation::{Premise, Probe};
 pub use interactive::{Input, Shows, Variable, Vocabulary};
 pub use redefinition::Revision;
-pub use scope::library_name;
+pub use satisfiable::Breach;
+pub use scope::{bare_name, library_name};
 pub use taxonomy::{Inclusion, Sort};
 
 use crate::ir::Program;
@@ -102,6 +105,8 @@ pub struct Checker {
     modelled: HashSet<FunctionId>,
     demands: Vec<effects::Demand>,
     labels: u32,
+    /// Kept only while the content of a message is checked.
+    records: Option<Records>,
     body: scope::Body,
     /// Kept only for a program that a prompt may add to.
     live: Option<interactive::Live>,

@@ -16,7 +16,7 @@ use crate::types::*;
 type Parameters = Vec<(Name, Option<ast::Type>)>;
 
 impl Checker {
-    /// `ForAll(class)`, `Exist(class)`, `Sing(class)`, or `Every(a)(b)` with `Some` and `No`.
+    /// `ForAll(class)`, `Exist(class)`, `Sing(class)` with `AnyOf` and `AllOf`, or `Every(a)(b)` with `Some` and `No`.
     pub(super) fn quantifier(
         &mut self,
         callee: &ast::Expr,
@@ -30,7 +30,7 @@ impl Checker {
             _ => (self.built_in(callee)?, arguments.iter().collect()),
         };
         let wanted = match name {
-            "ForAll" | "Exist" | "Sing" => 1,
+            "ForAll" | "Exist" | "Sing" | "AnyOf" | "AllOf" => 1,
             "Every" | "Some" | "No" => 2,
             _ => return None,
         };
@@ -84,14 +84,18 @@ impl Checker {
             true
         });
         let quantified = match name {
-            "Sing" => {
+            "Sing" | "AnyOf" | "AllOf" => {
                 let member = if let [only] = &members[..] {
                     only.clone()
                 } else {
                     super::expr::pair_up(members, span)
                 };
-                let ty = member.ty.clone();
-                Expr::native(Native::Only, vec![self.gather(condition, member, Vec::new(), span)], ty, span)
+                let (native, ty) = match name {
+                    "Sing" => (Native::Only, member.ty.clone()),
+                    "AnyOf" => (Native::Head, member.ty.clone()),
+                    _ => (Native::ToSet, Type::apply(Head::Set, [member.ty.clone()])),
+                };
+                Expr::native(native, vec![self.gather(condition, member, Vec::new(), span)], ty, span)
             }
             "Exist" | "Some" => condition.exists(span),
             _ => condition.exists(span).negated(),

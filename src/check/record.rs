@@ -133,6 +133,9 @@ impl Checker {
                 .is_none_or(|rules| rules.default.is_none() && slots[index].ty.head() != Head::Optional)
         };
         let written = self.arrange_for(&name, declared, &slots, arguments, span, is_required);
+        if let Some(records) = &mut self.records {
+            records.insert(span, (id, written.iter().map(|it| it.cloned()).collect()));
+        }
         for ((argument, rules), slot) in written.iter().zip(&rules).zip(&slots) {
             argument
                 .iter()

@@ -23,6 +23,16 @@ pub struct Constraint {
     pub is_restriction: bool,
 }
 
+/// What stands between a record and its constraints.
+pub enum Breach {
+    /// `slot` is the one that the constraint is about, if it reads only one.
+    Of {
+        constraint: Span,
+        slot: Option<usize>,
+    },
+    Undecided,
+}
+
 /// A local, or a slot of one.
 type Path = (LocalId, Option<usize>);
 
@@ -149,6 +159,30 @@ impl Checker {
             Some((constraint, (local, None)))
         };
         self.constraints_of(shape).filter_map(with_path).collect()
+    }
+
+    /// Judges a record of which some slots are known. `None` if it keeps all its constraints.
+    pub fn breach(&self, shape: ShapeId, slot: &dyn Fn(usize) -> Option<Value>) -> Option<Breach> {
+        let known = |(local, inner): Path| {
+            let value = slot(self.program.schema.shapes[shape].slot(&self.program.locals[local].name)?)?;
+            inner.map_or(Some(value.clone()), |inner| value.slots().get(inner).cloned())
+        };
+        let mut breach = None;
+        for constraint in self.constraints_of(shape) {
+            match evaluate(&self.program, &constraint.test, &known, 0) {
+                Some(Value::Bool(0)) => {
+                    let slot = if let [(only, _)] = self.slots_in(constraint, shape)[..] {
+                        Some(only)
+                    } else {
+                        None
+                    };
+                    return Some(Breach::Of { constraint: constraint.span, slot });
+                }
+                Some(_) => {}
+                None => breach = Some(Breach::Undecided),
+            }
+        }
+        breach
     }
 
     /// Catches before the run a literal that an imported restriction excludes.

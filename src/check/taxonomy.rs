@@ -97,6 +97,27 @@ impl Checker {
         }
     }
 
+    pub fn is_imported(&self, term: ShapeId) -> bool {
+        self.taxonomy.has(term)
+    }
+
+    /// For each imported individual, something that it shares with those that fit just where it does.
+    pub fn likenesses(&self) -> HashMap<ShapeId, Vec<Vec<Sort>>> {
+        let Taxonomy { terms, within, disjoint, .. } = &self.taxonomy;
+        let named: HashSet<&Sort> =
+            within.values().flatten().flat_map(|it| &it.0).chain(disjoint.keys()).collect();
+        let likeness = |&term: &ShapeId| {
+            let mut uppers: Vec<_> =
+                within.get(&(term, 0)).into_iter().flatten().map(|it| it.0.clone()).collect();
+            uppers.extend(named.contains(&(term, 0)).then(|| vec![(term, 0)]));
+            uppers.sort();
+            (term, uppers)
+        };
+        let is_individual =
+            |term: &&ShapeId| matches!(self.program.schema.shapes[**term].kind, ShapeKind::Individual);
+        terms.iter().filter(is_individual).map(likeness).collect()
+    }
+
     fn is_class(&self, term: ShapeId) -> bool {
         self.taxonomy.has(term) && self.program.schema.shapes[term].slots.len() == 1
     }

@@ -1,5 +1,6 @@
 //! The one pipeline behind every command and test: load, check, compile, run.
 
+pub mod content;
 pub(crate) mod derivation;
 mod hosts;
 mod load;
@@ -76,10 +77,15 @@ pub fn check_live(path: &Path, text: String) -> Checked {
     checker.go_live();
     add_modules(&mut checker, modules::all_words());
     if let Some(name) = path.file_name().filter(|_| tils::is_script(path)) {
-        let import = format!("import {:?}", name.to_string_lossy()).replace('{', "\\{");
-        return check_with(checker, &path.with_file_name("<prompt>"), import);
+        return check_with(checker, &path.with_file_name("<prompt>"), import_of(Path::new(name)));
     }
     check_with(checker, path, text)
+}
+
+/// The line of a program that imports a file.
+fn import_of(path: &Path) -> String {
+    let escaped = path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"").replace('{', "\\{");
+    format!("import \"{}\"\n", escaped.replace('\n', "\\n"))
 }
 
 fn check_with(mut checker: Checker, path: &Path, text: String) -> Checked {

@@ -1,5 +1,6 @@
 //! Files in formats other than Tila's own: reading them, and finding what is wrong in them.
 
+pub mod content;
 pub mod file;
 pub mod import;
 pub mod owl;

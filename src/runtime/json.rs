@@ -21,6 +21,7 @@ pub struct Indexes {
     indexed: usize,
     /// Whether no agent runs, so that any of them may be named.
     is_detached: bool,
+    admits_strangers: bool,
 }
 
 impl Machine<'_> {
@@ -63,6 +64,12 @@ impl Context for Machine<'_> {
         known.or_else(|| self.json.is_detached.then(|| self.names.push(AgentName { kind, key })))
     }
 
+    fn stranger(&mut self, name: &str) -> Option<AgentId> {
+        self.json
+            .admits_strangers
+            .then(|| self.names.push(AgentName { kind: KindId::MAIN, key: Value::text(name) }))
+    }
+
     fn default(&mut self, shape: ShapeId, slot: usize) -> Option<Result<Value, String>> {
         let code = self.program.toolchain.clone()?.borrow_mut().default(&mut self.program, shape, slot)?;
         Some(code.and_then(|code| self.evaluate_alone(code, None)))
@@ -101,5 +108,26 @@ impl<'h> Detached<'h> {
 
     pub fn names(&self) -> Names<'_> {
         self.0.names()
+    }
+
+    pub fn context(&mut self) -> &mut dyn Context {
+        &mut self.0
+    }
+
+    /// Whether any text names an agent, as in the messages of another platform.
+    pub fn admit_strangers(&mut self, admits: bool) {
+        self.0.json.admits_strangers = admits;
+    }
+
+    /// Frees the agents that values have named, once they are many. No such value may still be in use.
+    pub fn forget_agents(&mut self) {
+        const MANY: usize = 100_000;
+        let singles =
+            |machine: &Machine| machine.program.schema.kinds.values().iter().filter(|it| it.single).count();
+        if self.0.names.values().len() > MANY {
+            self.0.names.truncate(singles(&self.0));
+            self.0.directory.clear();
+            self.0.json = Indexes { is_detached: true, ..Indexes::default() };
+        }
     }
 }

@@ -25,7 +25,7 @@ pub struct Machine<'h> {
     pub vm: Vm,
     pub names: IdVec<AgentId, AgentName>,
     /// The agents that have keys, by kind and key.
-    directory: HashTable<AgentId>,
+    pub directory: HashTable<AgentId>,
     pub json: super::json::Indexes,
     pub began: Instant,
     /// The value of `t`, once the step has asked for it.

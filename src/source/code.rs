@@ -79,6 +79,9 @@ codes! {
     IllegalMove = "E1402",
     UnhandledMove = "E1403",
     MissingMove = "E1404",
+    MalformedContent = "E1801",
+    UnfitContent = "E1802",
+    UnusualContent = "W1803",
 }
 
 impl Code {

@@ -81,6 +81,11 @@ impl Sources {
         file
     }
 
+    /// The same files in a list of its own.
+    pub fn fork(&self) -> Sources {
+        Sources { files: Arc::new(self.files.iter().map(|(_, file)| file.clone()).collect()) }
+    }
+
     /// How much of the offset space is taken.
     pub fn size(&self) -> u32 {
         let last = self.files.count().checked_sub(1).map(|last| &self.files[last]);

@@ -7,6 +7,7 @@
 mod apply;
 mod border;
 mod built_in;
+mod content;
 mod declare;
 mod lexer;
 mod load;
@@ -25,6 +26,7 @@ use crate::check::Checker;
 use crate::source::{Code, Diagnostic, Span};
 use crate::types::FunctionId;
 use crate::value::Value;
+pub use content::read_constructions;
 pub use load::Read;
 use names::{Function, Module};
 

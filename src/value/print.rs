@@ -98,6 +98,10 @@ impl Names<'_> {
     fn write_agent(&self, out: &mut dyn Write, agent: AgentId) -> fmt::Result {
         let name = self.agents.get(agent).ok_or(fmt::Error)?;
         let kind = &self.schema.kinds[name.kind];
+        // An agent of another platform has only its name.
+        if kind.single && matches!(name.key, Value::Text(_)) {
+            return enclose(out, "AgentOf(", [&name.key], ")", |out, key| self.write(out, key));
+        }
         out.write_str(&kind.name)?;
         match kind.parameters.iter().filter(|parameter| parameter.key).count() {
             _ if kind.single => Ok(()),

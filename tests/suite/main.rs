@@ -3,6 +3,7 @@
 //! The random tests try a few seeds each. `TILA_SEEDS=1000..5000` has them try those instead.
 
 mod command;
+mod content;
 mod diagnostics;
 mod importing;
 mod json;

@@ -6,6 +6,7 @@ mod restriction;
 
 pub use concepts::Concepts;
 pub use reader::{Attribute, Fact, Ontology, Restriction, read};
+pub use restriction::Primitive;
 
 /// The facts that every ontology has without writing them.
 pub const BUILT_IN: (&str, &str) = ("stdlib/zeus.ont", include_str!("../../../stdlib/zeus.ont"));

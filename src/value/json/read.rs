@@ -19,6 +19,8 @@ pub trait Context {
     fn names(&self) -> Names<'_>;
     /// The agent with a key, as `AgentName` holds it.
     fn agent(&mut self, kind: KindId, key: Value) -> Option<AgentId>;
+    /// An agent that the program does not declare, if such can be named.
+    fn stranger(&mut self, name: &str) -> Option<AgentId>;
     /// `None` if the slot has no default.
     fn default(&mut self, shape: ShapeId, slot: usize) -> Option<Result<Value, String>>;
     /// Fails with the constraint that a record breaks.
@@ -282,6 +284,9 @@ impl<'a> Reading<'a> {
     fn agent(&mut self, name: &str, object: &Object, ty: &Type) -> Read<Value> {
         let schema = self.schema;
         let Some((id, kind)) = schema.kinds.iter().filter(|(_, kind)| *kind.name == *name).last() else {
+            if let Some(stranger) = self.context.stranger(name) {
+                return Ok(Value::agent(stranger));
+            }
             let known = schema.kinds.values().iter().map(|kind| &*kind.name);
             let message = format!("there is no agent `{}`{}", name.escape_debug(), suggestion(name, known));
             return Problem::UnknownName.because(message);
