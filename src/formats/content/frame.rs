@@ -1,7 +1,7 @@
 //! Finds what the names in content stand for: its constants, predicates and frames.
 
 use super::meaning::{Translator, binary, built_in, call, closure, joined, read};
-use super::sl::{Argument, Form, Keyword, Term, Word};
+use super::sl::{Argument, Form, Keyword, Word};
 use super::token::{self, Token};
 use crate::check::{self, TermSort, library_name};
 use crate::formats::import::tree;
