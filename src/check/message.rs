@@ -67,11 +67,15 @@ impl Checker {
                 }) = &**declaration
                 && &*event.text != "start"
             {
-                match self.handled_message(event, content.as_ref(), terms) {
+                let roles = self.program.schema.kinds[kind].roles.clone();
+                let mut asked_for = roles.iter().flat_map(|&role| &self.role_messages[role]);
+                let may_open = terms.protocol.is_some()
+                    || asked_for
+                        .any(|it| it.conversation.is_some() && it.performative.name() == &*event.text);
+                match self.handled_message(event, content.as_ref(), may_open) {
                     Some((performative, content)) => {
                         let mut accepted =
                             Accepted { performative, content, conversation: None, span: *span };
-                        let roles = self.program.schema.kinds[kind].roles.clone();
                         accepted.conversation = self.opened_by(&accepted, terms, &roles);
                         self.members[kind].accepted.push(accepted)
                     }
@@ -131,7 +135,7 @@ impl Checker {
         &mut self,
         event: &Name,
         pattern: Option<&ast::Expr>,
-        terms: &ast::Terms,
+        may_open: bool,
     ) -> Option<(Performative, Type)> {
         let performative = self.performative(event)?;
         let span = pattern.map_or(event.span, |pattern| pattern.span);
@@ -139,7 +143,7 @@ impl Checker {
             Some(content) => content,
             // The content can be of any type, so all that can be done with it is to print and compare it.
             None if performative == Performative::NotUnderstood => Type::Base(Head::Parameter(0)),
-            None if pattern.is_none() && terms.protocol.is_some() => Type::UNIT,
+            None if pattern.is_none() && may_open => Type::UNIT,
             None => {
                 self.error(Code::UnknownType, span, "a handler says what type of content it takes")
                     .help(format!("write, for example, `on {}(m: Alert)`", event.text));
@@ -147,10 +151,7 @@ impl Checker {
             }
         };
         self.require_data(&content, span, "a message", false);
-        if performative == Performative::Request
-            && terms.protocol.is_none()
-            && !self.is_action(&content, span)
-        {
+        if performative == Performative::Request && !may_open && !self.is_action(&content, span) {
             return Some((performative, Type::ERROR));
         }
         Some((performative, content))

@@ -67,7 +67,9 @@ impl Checker {
                 (None, Vec::new())
             }
             ast::Cause::On { event, content, sender, terms, guard } => {
-                let Some((performative, content_type)) = self.handled_message(event, content.as_ref(), terms)
+                let conversation = self.conversation_at(kind, trigger.span);
+                let Some((performative, content_type)) =
+                    self.handled_message(event, content.as_ref(), conversation.is_some())
                 else {
                     return;
                 };
@@ -81,7 +83,7 @@ impl Checker {
                     vec![self.temporary(arrives, event.span), self.temporary(Type::AGENT, event.span)];
                 let guard =
                     self.guard(&parameters, [content.as_ref(), sender.as_ref()], guard, &mut prologue);
-                if let Some(conversation) = self.conversation_at(kind, trigger.span) {
+                if let Some(conversation) = conversation {
                     parameters.push(self.enter_conversation(conversation, performative, terms, event.span));
                 } else if let (Performative::Request, Head::Record(action)) =
                     (performative, content_type.head())

@@ -4,6 +4,7 @@
 
 mod command;
 mod content;
+mod conversations;
 mod diagnostics;
 mod importing;
 mod json;

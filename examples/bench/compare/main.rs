@@ -34,6 +34,7 @@ const WORKLOADS: &[Workload] = &[
     workload("ring", "503 5000000", "ring 1259970930", &[Erlang("ring", "")]),
     workload("spawn", "1000000", "spawn 500000500000", &[Erlang("spawn_agents", "+S 1 +hms 12 +P 1100000")]),
     workload("cnp", "100 100 100", "cnp 1639808", &[Erlang("cnp", "")]),
+    workload("contract_net", "100 100 100", "cnp 1639808", &[ByHand("cnp")]),
     workload("interests", "200000 1000", "interests 968365 96890584093", &[Erlang("interests", "+S 1")]),
     workload("triggers", "200000 10000", "triggers 41585 38758 208369690", &[Clips64("triggers")]),
     workload("manners", "192", "manners 19103 191 18528", &[Clips64("manners")]),

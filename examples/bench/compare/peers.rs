@@ -19,6 +19,8 @@ pub enum Peer {
     Ascent,
     Lua,
     LuaJit,
+    /// Another of the programs in Tila, which does the same job by hand.
+    ByHand(&'static str),
 }
 
 impl Peer {
@@ -31,6 +33,7 @@ impl Peer {
             Peer::Ascent => "ascent (compiled)",
             Peer::Lua => "Lua 5.4",
             Peer::LuaJit => "LuaJIT",
+            Peer::ByHand(_) => "Tila, by hand",
         }
     }
 
@@ -47,6 +50,7 @@ impl Peer {
             |words: &[&str]| Invocation::of(words.iter().copied().chain(arguments.split_whitespace()));
         let ready = |words: &[&str]| Invocation::of(words.iter().copied()).run().map(drop);
         Ok(match self {
+            Peer::ByHand(program) => Invocation::tila(&format!("examples/bench/{program}.agent"), arguments),
             Peer::Erlang(module, flags) => {
                 ready(&["erlc", "-o", SCRATCH, &source(&format!("{module}.erl"))])?;
                 let flags: Vec<&str> = flags.split_whitespace().collect();
