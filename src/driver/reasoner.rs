@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::path::Path;
 use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::derivation::{Line, Prober, Proof, Search, Way};
@@ -23,9 +23,13 @@ use crate::value::Value;
 const RULES: &str = include_str!("../../stdlib/owl.agent");
 const MAIN: AgentId = AgentId(0);
 
-/// For each stage of `Open`, the most facts of `Is` that it may be expected to add.
-const STAGES: [usize; 10] =
-    [2_000_000, 100_000, 100_000, 30_000, 30_000, 10_000, 10_000, 10_000, 10_000, 10_000];
+/// For each stage of `Due`, the most facts of `Is` that it may be expected to add. Unions add few.
+const STAGES: [usize; 17] = {
+    let mut stages = [10_000; 17];
+    (stages[0], stages[1], stages[2], stages[3]) = (usize::MAX, 2_000_000, 100_000, 100_000);
+    (stages[4], stages[5]) = (30_000, 30_000);
+    stages
+};
 /// How many facts the matcher may look at in one stage, and how many more for each fact that it is given.
 const WORK: u64 = 100_000_000;
 const WORK_PER_FACT: u64 = 200;
@@ -169,7 +173,7 @@ struct Reasoner<'h> {
 }
 
 impl Reasoner<'_> {
-    fn assert(&mut self, relation: &str, cells: impl IntoIterator<Item = u32>) {
+    fn assert(&mut self, relation: &str, cells: impl IntoIterator<Item = impl Into<i64>>) {
         let mut cells: crate::value::Slots = cells.into_iter().map(|cell| Value::int(cell.into())).collect();
         self.runtime.store(MAIN).assert(self.tables[relation], &mut cells);
     }
@@ -184,34 +188,39 @@ impl Reasoner<'_> {
         self.runtime.table(MAIN, self.tables["Is"]).is_some_and(|it| it.find(&cells, View::Now).is_some())
     }
 
-    /// Opens each stage that looks affordable. The error is the stage that ran away, if any was open.
+    /// Grants what is due, the earliest stage first, for as long as some stage has room for it. The error
+    /// is the latest stage that was granted, if a derivation runs away.
     fn saturate(&mut self, theory: &Theory, stages: usize) -> Result<(), Option<usize>> {
-        let (is, work) = (self.tables["Is"], WORK + WORK_PER_FACT * theory.facts.len() as u64);
-        if !self.runtime.derive(MAIN, is, work) {
-            return Err(None);
-        }
-        for (stage, &room) in STAGES[..stages].iter().enumerate() {
-            // The number of an element spells its path from a root.
-            if (2 * i64::from(theory.base)).checked_pow(stage as u32 / 2 + 2).is_none() {
-                break;
+        let (due, work) = (self.tables["Due"], WORK + WORK_PER_FACT * theory.facts.len() as u64);
+        let (mut room, mut latest) = (STAGES[..stages].to_vec(), None);
+        let mut elements = i64::from(theory.base)..;
+        while self.runtime.derive(MAIN, due, work) {
+            let mut batches = vec![Vec::new(); stages];
+            for cells in self.rows("Due") {
+                if let Some(batch) = batches.get_mut(cells[0].as_int() as usize) {
+                    batch.push([cells[1].as_int(), cells[2].as_int()]);
+                }
             }
-            let due = self.rows("Due").filter(|cells| cells[0].as_int() == stage as i64).count();
             let each = self.rows("Is").count().div_ceil(self.rows("Depth").count().max(1));
-            if due * each <= room {
-                self.assert("Open", [stage as u32]);
-                if !self.runtime.derive(MAIN, is, work) {
-                    return Err(Some(stage));
+            let fits = |&stage: &usize| (1..=room[stage]).contains(&(batches[stage].len() * each));
+            let Some(stage) = (0..stages).find(fits) else { return Ok(()) };
+            room[stage] -= batches[stage].len() * each;
+            latest = latest.max(Some(stage));
+            for &[element, class] in &batches[stage] {
+                if stage == 0 {
+                    self.assert("OpenUnion", [element, class]);
+                } else {
+                    let relation = if stage % 2 == 1 { "OpenValue" } else { "Case" };
+                    self.assert(relation, [element, class].into_iter().chain(elements.next()));
                 }
             }
         }
-        Ok(())
+        Err(latest)
     }
 
     /// The axioms whose existential restrictions were left without a witness, where that may matter.
     fn cut_short(&self, theory: &Theory) -> Vec<u32> {
-        let open: HashSet<i64> = self.rows("Open").map(|cells| cells[0].as_int()).collect();
-        let is_lost =
-            |stage: i64| stage % 2 == 0 && !open.contains(&stage) && (theory.constrains_values || stage == 0);
+        let is_lost = |stage: i64| stage % 2 == 1 && (theory.constrains_values || stage == 1);
         let lost = self.rows("Due").filter(|cells| is_lost(cells[0].as_int()));
         let mut axioms: Vec<u32> = lost
             .filter_map(|cells| theory.existentials.get(&(cells[2].as_int() as Class)).copied())

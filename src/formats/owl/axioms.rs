@@ -240,6 +240,12 @@ impl Reader<'_> {
         // OWL takes the members as a set.
         members.sort_unstable();
         members.dedup();
+        // Editors state a pair once from each side.
+        if let [one, other] = members[..]
+            && !self.disjoint_pairs.insert((one, other, self.is_assertion))
+        {
+            return;
+        }
         for member in members {
             let gap = self.seek(member);
             self.note(gap);

@@ -293,6 +293,10 @@ impl Reader<'_> {
                     self.fact("Either", &[class, one, other]);
                     self.root(one);
                     self.conclude(one);
+                    // Most elements are plainly outside a named class, which leaves them no choice.
+                    if matches!(self.form(one), (Form::Named(_), false)) {
+                        self.seek(one);
+                    }
                 }
                 Some(CHOICE)
             }

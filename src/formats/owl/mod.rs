@@ -82,6 +82,7 @@ impl Theory {
             inverted: HashSet::default(),
             marks: HashMap::default(),
             roots: HashSet::default(),
+            disjoint_pairs: HashSet::default(),
             intervals: Vec::new(),
             numbers: Vec::new(),
             is_assertion: false,
@@ -116,6 +117,8 @@ struct Reader<'a> {
     /// The classes whose facts have been given, as conclusions (true) or premises.
     marks: HashMap<(Class, bool), Option<Gap>>,
     roots: HashSet<Class>,
+    /// Each with whether an assertion states it.
+    disjoint_pairs: HashSet<(Class, Class, bool)>,
     intervals: Vec<(Class, values::Interval)>,
     numbers: Vec<(Class, values::Interval)>,
     is_assertion: bool,
@@ -146,7 +149,6 @@ impl Reader<'_> {
 
     fn finish(mut self) -> Theory {
         self.theory.base = 2 * self.forms.len() as u32;
-        self.fact("Base", &[self.theory.base]);
         (THING..self.theory.base).for_each(|class| self.fact("Opposite", &[class, class ^ 1]));
         for property in 0..2 * self.properties.len() as u32 {
             if self.inverted.contains(&(property | 1)) {
