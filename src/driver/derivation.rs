@@ -2,7 +2,8 @@
 //!
 //! A derivation is searched for backwards, breadth first, and accepted forwards: a fact counts as
 //! proven only by a rule whose premises were all proven before it. So no fact rests on itself, however
-//! cyclic the rules and the data are.
+//! cyclic the rules and the data are. Where the order in which facts were derived is known, there is
+//! no need to search: any use of a rule with older premises leads to stored facts.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -37,6 +38,11 @@ pub(crate) trait Prober<'h> {
         code: CodeId,
         given: &[(LocalId, &Value)],
     ) -> Result<Value, Self::Trouble>;
+
+    /// A fact's place in the order of derivation, if that was logged. It is 0 for a stored fact.
+    fn birth(&self, _table: TableId, _cells: &[Value]) -> Option<usize> {
+        None
+    }
 
     fn ways(&mut self, probes: Vec<Probe>) -> Result<Vec<Way>, Self::Trouble> {
         probes
@@ -125,6 +131,15 @@ impl Inference {
         };
         self.way.0.premises.iter().map(take).collect()
     }
+
+    /// That of its youngest premise.
+    fn birth<'h>(&self, prober: &impl Prober<'h>) -> usize {
+        let birth = |(premise, cells): (&Premise, _)| match premise {
+            Premise::Fact(table) => prober.birth(*table, cells),
+            Premise::Check { .. } => None,
+        };
+        self.premises(prober.runtime().names()).into_iter().filter_map(birth).max().unwrap_or(0)
+    }
 }
 
 impl Search {
@@ -204,13 +219,23 @@ impl Search {
     ) -> Result<(), P::Trouble> {
         let rules: indexmap::IndexSet<Span> =
             prober.runtime().network(prober.agent()).rules_for(table).map(|rule| rule.span).collect();
+        let (birth, mut older) = (prober.birth(table, &cells), Vec::new());
         for rule in rules {
             for (way, row) in self.uses((rule, table), &cells, prober)? {
-                self.add(Inference { concludes: Some((rule, fact)), way, row, missing: 0 }, prober);
+                let inference = Inference { concludes: Some((rule, fact)), way, row, missing: 0 };
+                match birth {
+                    Some(birth) => {
+                        older.extend(Some((inference.birth(prober), inference)).filter(|it| it.0 < birth))
+                    }
+                    None => self.add(inference, prober),
+                }
                 if self.facts[fact].proof.is_some() {
                     return Ok(());
                 }
             }
+        }
+        if let Some((_, earliest)) = older.into_iter().min_by_key(|(birth, _)| *birth) {
+            self.add(earliest, prober);
         }
         Ok(())
     }

@@ -68,7 +68,7 @@ struct Loader<'a> {
 impl Loader<'_> {
     fn file(&mut self, path: &Path, text: String, depth: usize) {
         if rdf::is_ontology(path) {
-            return self.imports.add_rdf(self.checker, path, text);
+            return self.imports.add_rdf(self.checker, path, text, super::reasoner::classify);
         }
         if is_zeus(path) {
             return self.imports.add_zeus(self.checker, path, text);

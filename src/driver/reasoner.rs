@@ -15,7 +15,7 @@ use crate::formats::owl::{self, Class, NOTHING, Subject, THING, Theory};
 use crate::formats::rdf::{Graph, Node};
 use crate::runtime::{Options, Runtime};
 use crate::source::Diagnostic;
-use crate::store::View;
+use crate::store::{Row, View};
 use crate::syntax::input;
 use crate::types::{AgentId, CodeId, KindId, LocalId, TableId};
 use crate::value::Value;
@@ -33,9 +33,6 @@ const STAGES: [usize; 17] = {
 /// How many facts the matcher may look at in one stage, and how many more for each fact that it is given.
 const WORK: u64 = 100_000_000;
 const WORK_PER_FACT: u64 = 200;
-/// The most uses of rules that are looked at to explain all faults. One may take a share of what is left.
-const INFERENCES: usize = 2_000_000;
-const SHARE: usize = 10;
 /// Contradictions spread, so only so many individuals are looked into.
 const MAX_CONTRADICTIONS: usize = 100;
 
@@ -97,35 +94,14 @@ pub fn find_faults(graph: &Graph) -> Findings {
     findings
 }
 
-/// Pairs of named things, without those that only say that a class is itself.
-#[derive(Default)]
-pub struct Inferences {
-    /// Each class with every class that it is within. An unsatisfiable class is left out.
-    pub subclasses: Vec<(Node, Node)>,
-    /// Each individual with every class that it is in. A contradictory individual is left out.
-    pub memberships: Vec<(Node, Node)>,
-}
-
-/// What the axioms imply about named classes and individuals, as far as the rules can tell.
-pub fn infer(graph: &Graph) -> Inferences {
-    let theory = with_stack(|| Theory::of(graph));
-    let by_number = |named: &[(Node, Class)]| named.iter().map(|&(node, it)| (it.into(), node)).collect();
-    let classes: HashMap<i64, Node> = by_number(&theory.classes);
-    let individuals: HashMap<i64, Node> = by_number(&theory.individuals);
-    let inferred = reason(&theory, true, STAGES.len(), &mut |reasoner| {
-        let pairs = |named: &HashMap<i64, Node>| {
-            let pair = |cells: &[Value]| {
-                let (element, class) = (cells[0].as_int(), cells[1].as_int());
-                let pair = (*named.get(&element)?, *classes.get(&class)?);
-                (element != class && !reasoner.is_empty(element as Class)).then_some(pair)
-            };
-            let mut pairs: Vec<_> = reasoner.rows("Is").filter_map(pair).collect();
-            pairs.sort_unstable();
-            pairs
-        };
-        Inferences { subclasses: pairs(&classes), memberships: pairs(&individuals) }
+/// Each root with every class that it is in, as far as the rules can tell. An empty root is left out.
+pub(super) fn classify(theory: &Theory, with_assertions: bool) -> Vec<(Class, Class)> {
+    let pairs = reason(theory, with_assertions, STAGES.len(), &mut |reasoner| {
+        let pairs =
+            reasoner.rows("Shared").map(|cells| (cells[0].as_int() as Class, cells[1].as_int() as Class));
+        pairs.filter(|&(root, _)| !reasoner.is_empty(root)).collect()
     });
-    inferred.unwrap_or_default()
+    pairs.unwrap_or_default()
 }
 
 /// Derives all that it can afford in so many stages, and hands the result over. `None` if that is nothing.
@@ -150,8 +126,9 @@ fn reason<T>(
             tables,
             search: Search::default(),
             question: None,
-            inferences_left: INFERENCES,
+            births: HashMap::default(),
         };
+        reasoner.runtime.store(MAIN).log_derivations();
         for fact in theory.facts.iter().filter(|fact| with_assertions || !fact.is_assertion) {
             reasoner.assert(fact.relation, fact.axiom.iter().chain(&fact.cells).copied());
         }
@@ -169,7 +146,8 @@ struct Reasoner<'h> {
     search: Search,
     /// The probe of `Is(x, c)`.
     question: Option<Way>,
-    inferences_left: usize,
+    /// The place of each derived fact in the log, from 1. It is made for the first chain.
+    births: HashMap<(TableId, Row), usize>,
 }
 
 impl Reasoner<'_> {
@@ -193,6 +171,9 @@ impl Reasoner<'_> {
     fn saturate(&mut self, theory: &Theory, stages: usize) -> Result<(), Option<usize>> {
         let (due, work) = (self.tables["Due"], WORK + WORK_PER_FACT * theory.facts.len() as u64);
         let (mut room, mut latest) = (STAGES[..stages].to_vec(), None);
+        if theory.telling_depth() == 0 {
+            room.iter_mut().skip(1).step_by(2).for_each(|room| *room = 0);
+        }
         let mut elements = i64::from(theory.base)..;
         while self.runtime.derive(MAIN, due, work) {
             let mut batches = vec![Vec::new(); stages];
@@ -220,7 +201,8 @@ impl Reasoner<'_> {
 
     /// The axioms whose existential restrictions were left without a witness, where that may matter.
     fn cut_short(&self, theory: &Theory) -> Vec<u32> {
-        let is_lost = |stage: i64| stage % 2 == 1 && (theory.constrains_values || stage == 1);
+        let depth = theory.telling_depth();
+        let is_lost = |stage: i64| stage % 2 == 1 && (stage as usize / 2) < depth;
         let lost = self.rows("Due").filter(|cells| is_lost(cells[0].as_int()));
         let mut axioms: Vec<u32> = lost
             .filter_map(|cells| theory.existentials.get(&(cells[2].as_int() as Class)).copied())
@@ -260,14 +242,15 @@ impl Reasoner<'_> {
         reports
     }
 
-    /// The axioms by which a class is empty, in the order of their use. There are none if the search is too long.
+    /// The axioms by which a class is empty, in the order of their use.
     fn chain(&mut self, class: Class) -> Vec<u32> {
         let mut search = std::mem::take(&mut self.search);
-        let proven = search.facts.values().filter(|fact| matches!(fact.proof, Some(Proof::By(_)))).count();
-        let limit = proven + self.inferences_left / SHARE;
+        if self.births.is_empty() {
+            self.births = self.runtime.store(MAIN).log_derivations().iter().copied().zip(1..).collect();
+        }
         let row = Value::tuple([class, NOTHING].map(|cell| Value::int(cell.into())));
         let mut axioms = IndexMap::new();
-        if self.question().and_then(|way| search.prove((way, row), limit, self)).is_ok() {
+        if self.question().and_then(|way| search.prove((way, row), usize::MAX, self)).is_ok() {
             let schema = self.runtime.names().schema;
             for line in search.lines(self.runtime.names()).1 {
                 if let Line::Fact { index, .. } = line
@@ -279,8 +262,7 @@ impl Reasoner<'_> {
                 }
             }
         }
-        self.inferences_left =
-            self.inferences_left.saturating_sub(search.inferences.len().saturating_sub(proven));
+
         self.search = search;
         // The clash reads best at the end.
         axioms.sort_by(|_, one, _, other| one.cmp(other));
@@ -326,6 +308,11 @@ impl<'h> Prober<'h> for Reasoner<'h> {
 
     fn agent(&self) -> AgentId {
         MAIN
+    }
+
+    fn birth(&self, table: TableId, cells: &[Value]) -> Option<usize> {
+        let row = self.runtime.table(MAIN, table)?.find(cells, View::Now)?;
+        Some(self.births.get(&(table, row)).copied().unwrap_or(0))
     }
 
     fn compile(&mut self, input: &Input) -> Result<CodeId, Unexplained> {

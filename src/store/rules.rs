@@ -57,11 +57,13 @@ pub struct Strata {
     due: Vec<usize>,
     has_runaway: bool,
     limits: DerivationLimits,
+    /// The facts that rules have added, each after those that gave it, if `log_derivations` asked.
+    log: Option<Vec<(TableId, Row)>>,
 }
 
 impl Strata {
     pub fn new(limits: DerivationLimits) -> Strata {
-        Strata { states: Vec::new(), due: Vec::new(), has_runaway: false, limits }
+        Strata { states: Vec::new(), due: Vec::new(), has_runaway: false, limits, log: None }
     }
 
     fn make_due(&mut self, stratum: usize) {
@@ -112,6 +114,11 @@ impl Store {
             self.settle(evaluator);
         }
         self.check_intact(reads)
+    }
+
+    /// The log of derived facts, which the first call begins.
+    pub fn log_derivations(&mut self) -> &[(TableId, Row)] {
+        self.strata.log.get_or_insert_default()
     }
 
     /// Fails if one of `reads`, or any table if `None`, rests on a derivation that has run away.
@@ -429,7 +436,7 @@ impl Store {
             if found == 0 {
                 continue;
             }
-            let table = self.edit(rule.table);
+            let (table, older) = (self.edit(rule.table), pass.frontier.len());
             for index in 0..found {
                 if index % BATCH == 0 {
                     pass.hashes.clear();
@@ -461,6 +468,9 @@ impl Store {
                 }
             }
             pass.heads.drain(..).for_each(Value::discard);
+            if let Some(log) = self.strata.log.as_mut().filter(|_| is_adding) {
+                log.extend(pass.frontier.range(older..));
+            }
         }
         Ok(())
     }

@@ -156,3 +156,11 @@ fn why_follows_rules_that_share_the_line_of_their_axiom() {
         );
     }
 }
+
+#[test]
+fn a_member_is_classified_by_the_values_that_its_class_promises() {
+    let Some(path) = corpus("ontologies/pizza.owl") else { return };
+    let program = "individual Lunch\nassert Margherita(Lunch)\n\
+        Println([CheeseyPizza(Lunch), VegetarianPizza(Lunch), MeatyPizza(Lunch)])";
+    assert_eq!(output(importing(&path, program)), "[True, True, False]\n");
+}

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use tila::driver::reasoner::infer;
 use tila::driver::{CheckedOntology, check_ontology, check_ontology_text};
 use tila::formats::Progress;
 use tila::formats::rdf::split_iri;
@@ -83,16 +82,13 @@ fn axioms_beyond_the_rules_are_counted_by_kind() {
 }
 
 #[test]
-fn subclasses_and_memberships_are_inferred() {
-    let checked = check(
-        ":Parent owl:equivalentClass [ owl:onProperty :child ; owl:someValuesFrom owl:Thing ] .
-         :Mother rdfs:subClassOf [ owl:onProperty :child ; owl:minCardinality 1 ] . :ann :child :bob .",
-    );
-    let graph = &checked.document.graph;
-    let show = |pairs: &[_]| join(pairs.iter().map(|&(a, b)| graph.short(a) + &graph.short(b)), " ");
-    let inferred = infer(graph);
-    assert_eq!(show(&inferred.subclasses), ":Mother:Parent");
-    assert_eq!(show(&inferred.memberships), ":ann:Parent");
+fn every_class_that_a_fault_spreads_to_has_its_chain() {
+    let kinds = (1..200).map(|n| {
+        format!(":C{n} rdfs:subClassOf [ owl:onProperty :part ; owl:someValuesFrom :C{} ], :Part .", n / 2)
+    });
+    let checked = check(&(join(kinds, "\n") + ":C0 rdfs:subClassOf :Part ; owl:disjointWith :Part ."));
+    assert_eq!(faults(&checked).len(), 200);
+    assert!(faults(&checked).iter().all(|fault| fault.labels[0].text.starts_with("1. ")));
 }
 
 #[test]

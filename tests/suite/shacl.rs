@@ -156,6 +156,7 @@ fn values_pass_and_fail_as_the_standard_says() {
         ("sh:in (1 :a)", &["1", ":a"], &["01", "'1'"]),
         ("sh:pattern '^[a-z-[aeiou]]+$'", &["'xyz'"], &["'xaz'", "'xyz\\n'"]),
         ("sh:pattern '^(.)\\\\1$'", &["'aa'", "11"], &["'ab'", "[]"]),
+        (r"sh:pattern '^\\p{IsGreek}[\\P{IsBasicLatin}]\\p{Lu}$'", &["'λéA'"], &["'aéA'", "'λeA'"]),
         ("sh:pattern '^a b[ ]$' ; sh:flags 'xi'", &["'AB '"], &["'a b '"]),
         ("sh:pattern 'a.b' ; sh:flags 'q'", &["'xa.b'"], &["'axb'"]),
         ("sh:pattern '^\\\\i\\\\c*$'", &["'_a-1'"], &["'1a'"]),
@@ -290,6 +291,20 @@ fn a_shape_reached_in_many_ways_is_checked_once() {
         let ends = ":a0 sh:targetNode :x . :x :p :x . :a60 sh:path :p . :b60 sh:path :p .";
         assert!(messages(&(join((0..60).map(level), "\n") + ends)).is_empty());
     }
+}
+
+#[test]
+fn results_that_double_at_each_level_are_refused() {
+    let level = |it| format!(":s{it} sh:path :p ; sh:property :s{} .", it + 1);
+    let ends = ":s0 sh:targetNode :x . :x :p :x, :y . :y :p :x, :y . :s60 sh:path :p ; sh:maxCount 0 .";
+    let found = messages(&(join((0..60).map(level), "\n") + ends));
+    assert_eq!(found, ["E0105 the validation has more than 5000000 results"]);
+}
+
+#[test]
+fn swapped_files_are_an_error() {
+    let run = tila_in(Path::new("examples/shacl"), "check shapes.ttl --shapes devices.ttl");
+    assert!(run.status == 1 && run.stderr.contains("the data and the shapes are swapped"), "{}", run.stderr);
 }
 
 #[test]

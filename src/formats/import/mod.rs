@@ -3,6 +3,7 @@
 //! They become syntax trees and never text, so nothing in a file can be taken for code, and every
 //! span points into the file itself.
 
+mod implied;
 mod inclusions;
 mod literal;
 pub mod names;
@@ -15,6 +16,7 @@ use std::path::Path;
 use super::owl::Theory;
 use super::{Progress, rdf, zeus};
 use crate::check::Checker;
+use implied::{Classify, implied};
 use names::Names;
 use terms::{Known, Terms};
 
@@ -29,7 +31,7 @@ pub struct Imports {
 }
 
 impl Imports {
-    pub fn add_rdf(&mut self, checker: &mut Checker, path: &Path, text: String) {
+    pub fn add_rdf(&mut self, checker: &mut Checker, path: &Path, text: String, classify: Classify) {
         let document =
             rdf::read_text(path, text, &mut checker.sources, rdf::Imports::Follow, &Progress::default());
         checker.diagnostics.extend(document.diagnostics.iter().cloned());
@@ -39,7 +41,13 @@ impl Imports {
         let (graph, theory) = (&document.graph, Theory::of(&document.graph));
         let mut terms = Terms::of(graph, &theory, &mut self.names, &mut self.known);
         let mut statements = std::mem::take(&mut terms.declarations);
-        statements.extend(rules::rules(graph, &theory, &terms, &mut checker.diagnostics));
+        statements.extend(rules::rules(
+            graph,
+            &theory,
+            &terms,
+            &implied(&theory, classify),
+            &mut checker.diagnostics,
+        ));
         checker.add_taxonomy(&statements, &inclusions::inclusions(&theory, &terms));
     }
 

@@ -3,6 +3,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::implied::Implied;
 use super::literal::Range;
 use super::terms::{Kind, Terms};
 use super::tree;
@@ -54,6 +55,7 @@ pub fn rules(
     graph: &Graph,
     theory: &Theory,
     terms: &Terms,
+    implied: &[Implied],
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<Statement> {
     let (seen, statements, too_large, span) = Default::default();
@@ -64,7 +66,7 @@ pub fn rules(
         let fact = Atom::Related(triple.predicate, Term::Node(triple.subject), Term::Node(triple.object));
         misfits.extend(rules.add(fact, &[]).is_none().then_some(triple.span));
     }
-    rules.classes();
+    rules.classes(implied);
     rules.properties();
     let left_out = [
         (misfits, "value", "the type of the property cannot hold this"),
@@ -80,12 +82,13 @@ pub fn rules(
 }
 
 impl Rules<'_> {
-    fn classes(&mut self) {
+    fn classes(&mut self, implied: &[Implied]) {
         let theory = self.theory;
-        for (span, _, cells) in theory.stated("SubClass") {
+        let stated = theory.stated("SubClass").map(|(span, _, cells)| (cells[0], cells[1], span));
+        for (sub, class, span) in stated.chain(implied.iter().copied()) {
             self.begin(span);
-            for case in self.recognise(cells[0], X, None) {
-                self.conclude(cells[1], X, &case);
+            for case in self.recognise(sub, X, None) {
+                self.conclude(class, X, &case);
             }
         }
         for (relation, end) in [("Domain", X), ("Codomain", Y)] {

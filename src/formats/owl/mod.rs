@@ -61,8 +61,6 @@ pub struct Theory {
     pub gaps: IndexMap<u32, Gap>,
     /// The first axiom that concludes each existential restriction.
     pub existentials: HashMap<Class, u32>,
-    /// Whether any axiom passes facts from an element to its values, without which depth changes nothing.
-    pub constrains_values: bool,
     /// More than the number of any class.
     pub base: u32,
     /// What the number of each class, property and literal stands for.
@@ -98,6 +96,19 @@ impl Theory {
         reader.read_axioms();
         reader.finish_values();
         reader.finish()
+    }
+
+    /// How many levels of the values that existential restrictions promise can show more than the
+    /// classes of those values do. None can in a taxonomy with definitions, however large.
+    pub fn telling_depth(&self) -> usize {
+        let has = |relations: &[&str]| self.facts.iter().any(|fact| relations.contains(&fact.relation));
+        if has(&["Only", "AtMost", "Inverse"]) {
+            return usize::MAX;
+        }
+        usize::from(
+            !self.individuals.is_empty()
+                || has(&["Codomain", "DisjointProperties", "Reflexive", "Irreflexive"]),
+        )
     }
 
     pub fn subject(&self, axiom: u32) -> Option<Node> {
@@ -155,8 +166,6 @@ impl Reader<'_> {
                 self.fact("Inverse", &[property, property ^ 1]);
             }
         }
-        let passes_on = |fact: &Fact| matches!(fact.relation, "Only" | "AtMost" | "Inverse");
-        self.theory.constrains_values = self.theory.facts.iter().any(passes_on);
         self.theory.forms = self.forms.into_keys().collect();
         self.theory.properties = self.properties.into_iter().map(|(node, top)| (node.ok(), top)).collect();
         self.theory

@@ -20,10 +20,10 @@ use indexmap::IndexMap;
 
 use super::Progress;
 use super::rdf::Graph;
-use crate::source::{Diagnostic, Span};
+use crate::source::{Code, Diagnostic, Span};
 use data::Data;
 use shape::Shapes;
-use validator::{Finding, Validator};
+use validator::{Finding, MAX_RESULTS, Validator};
 
 const SH: &str = "http://www.w3.org/ns/shacl#";
 
@@ -48,7 +48,7 @@ pub struct Tally {
     pub results: usize,
 }
 
-/// `None` if a shape in use is ill-formed. What is wrong with the shapes is added to `diagnostics`.
+/// `None` if there can be no verdict, as when a shape in use is ill-formed. The reason is added to `diagnostics`.
 /// For a file that holds both the data and the shapes, pass the same graph twice.
 pub fn validate<'a>(
     data: &'a Graph,
@@ -64,11 +64,23 @@ pub fn validate<'a>(
     let mut skipped = unchecked::beyond_core(&data, &mut shapes);
     let mut memory = validator::Memory::default();
     let (mut findings, focus_nodes) = Validator::new(&data, &shapes, &mut memory).run(progress);
+    if let Some(last) = findings.get(MAX_RESULTS) {
+        let message = format!("the validation has more than {MAX_RESULTS} results");
+        let mut error = Diagnostic::new(Code::TooLarge, shapes.constraint(last).span, message);
+        error.here("it stopped at this constraint").label(last.span, "which fails here");
+        error.help("mend that, or validate a part of the data");
+        diagnostics.push(error);
+        return None;
+    }
     findings.sort_by_key(|finding| finding.span);
     skipped.extend(memory.abandoned.iter().map(|(&pattern, &value)| unchecked::abandoned(pattern, value)));
     let unchecked = skipped.len();
     diagnostics.extend(skipped);
     if focus_nodes == 0 {
+        if let Some(error) = unchecked::swapped(&data) {
+            diagnostics.push(error);
+            return None;
+        }
         diagnostics.push(unchecked::nothing_targeted(data.shapes));
     }
     Some(Validation { data, shapes, findings, memory, unchecked, focus_nodes })

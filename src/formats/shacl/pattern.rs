@@ -36,6 +36,13 @@ fn translate(pattern: &str, flags: &str) -> String {
                 Some('C') => translated += &format!("[^{NAME_PART}]"),
                 Some('s') => translated += r"[ \t\n\r]",
                 Some('S') => translated += r"[^ \t\n\r]",
+                Some(sign @ ('p' | 'P')) => {
+                    let name: String = characters.by_ref().take_while(|&it| it != '}').collect();
+                    translated += &match name.strip_prefix("{Is").and_then(block) {
+                        Some(range) => format!("[{}{range}]", if sign == 'P' { "^" } else { "" }),
+                        None => format!(r"\{sign}{name}}}"),
+                    };
+                }
                 // These two would mean the edges of a word.
                 Some(escaped @ ('<' | '>')) => translated.push(escaped),
                 escaped => translated.extend(['\\'].into_iter().chain(escaped)),
@@ -55,4 +62,19 @@ fn translate(pattern: &str, flags: &str) -> String {
         }
     }
     translated
+}
+
+/// The range of a Unicode block, by its name without spaces.
+fn block(name: &str) -> Option<String> {
+    // XML Schema keeps the names that Unicode 3.1 had.
+    let name = match name {
+        "Greek" => "GreekandCoptic",
+        "CombiningMarksforSymbols" => "CombiningDiacriticalMarksforSymbols",
+        "PrivateUse" => "PrivateUseArea",
+        name => name,
+    };
+    // Every block starts at a multiple of 16.
+    let mut blocks = ('\0'..=char::MAX).step_by(16).filter_map(unicode_blocks::find_unicode_block);
+    let block = blocks.find(|block| block.name().chars().filter(|&it| it != ' ').eq(name.chars()))?;
+    Some(format!(r"\x{{{:x}}}-\x{{{:x}}}", block.start(), block.end()))
 }

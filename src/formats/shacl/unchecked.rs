@@ -26,23 +26,39 @@ const OTHERS: &str = "path alternativePath inversePath zeroOrMorePath oneOrMoreP
 pub fn misspellings(graph: &Graph) -> Vec<Diagnostic> {
     let mut known = [&TARGETS[..], &REPEATABLE, &SINGLE, &EXTENSIONS].concat();
     known.extend(OTHERS.split(' '));
+    let prefixed: Vec<_> = known.iter().map(|name| format!("sh:{name}")).collect();
     let mut seen = HashSet::default();
     let firsts = graph.triples().iter().filter(|triple| seen.insert(triple.predicate));
     let warnings = firsts.filter_map(|triple| {
         let name = shacl_name(graph, triple.predicate).filter(|name| !known.contains(name))?;
         let message = format!("SHACL has no property `sh:{name}`, so it constrains nothing");
         let mut warning = Diagnostic::new(Code::IdleShape, triple.span, message);
-        warning.suggest(name, known.iter().copied());
+        warning.suggest(&format!("sh:{name}"), prefixed.iter().map(String::as_str));
         Some(warning)
     });
     warnings.collect()
 }
 
+fn first_target(graph: &Graph) -> Option<&Triple> {
+    graph
+        .triples()
+        .iter()
+        .find(|it| shacl_name(graph, it.predicate).is_some_and(|name| TARGETS.contains(&name)))
+}
+
+/// The error for data that has targets where the shapes have none.
+pub fn swapped(data: &Data) -> Option<Diagnostic> {
+    let target = first_target(data.graph).filter(|_| first_target(data.shapes).is_none())?;
+    let mut error = Diagnostic::new(Code::IllFormedShape, target.span, "the data and the shapes are swapped");
+    error
+        .here("the data has this target, and the shapes have none")
+        .help("write `tila check DATA --shapes SHAPES`");
+    Some(error)
+}
+
 /// The warning for shapes that have no focus node. It is all too easy to take that for valid data.
 pub fn nothing_targeted(graph: &Graph) -> Diagnostic {
-    let is_target =
-        |it: &&Triple| shacl_name(graph, it.predicate).is_some_and(|name| TARGETS.contains(&name));
-    let target = graph.triples().iter().find(is_target);
+    let target = first_target(graph);
     // The shapes are read first, so even an empty file of them is at the default span.
     let span = target.or(graph.triples().first()).map(|triple| triple.span).unwrap_or_default();
     let mut warning = Diagnostic::new(Code::IdleShape, span, "no shape targets any node of the data");

@@ -28,6 +28,9 @@ const STACK_STEP: usize = 4 << 20;
 /// The most reasons given for a value that fails other shapes.
 pub const REASONS: usize = 4;
 
+/// A shape that is reached in many ways reports once for each, which can be more than there is room for.
+pub const MAX_RESULTS: usize = 5_000_000;
+
 /// A validation result.
 #[derive(Clone, Copy)]
 pub struct Finding {
@@ -102,7 +105,9 @@ impl<'a> Validator<'a> {
         let pairs = targets.iter().flat_map(|(id, nodes)| nodes.iter().map(|&focus| (*id, focus)));
         for (done, (id, focus)) in pairs.enumerate() {
             progress.reach(done);
-            let _ = self.check(id, focus);
+            if self.check(id, focus).is_break() {
+                break;
+            }
         }
         (self.findings.unwrap_or_default(), total)
     }
@@ -227,8 +232,8 @@ impl<'a> Validator<'a> {
     fn require(&mut self, holds: bool, otherwise: Finding) -> ControlFlow<()> {
         match &mut self.findings {
             _ if holds => {}
-            Some(findings) => findings.push(otherwise),
-            None => return Break(()),
+            Some(findings) if findings.len() <= MAX_RESULTS => findings.push(otherwise),
+            _ => return Break(()),
         }
         Continue(())
     }
