@@ -50,7 +50,7 @@ impl Checker {
         };
         let watch = (!parts.rest.is_empty()).then(|| (self.body.owner, parts.whole.clone()));
         let holder = self.self_agent(span);
-        self.register(parts, [holder, receiver], watch, span)
+        self.register(parts, [holder, receiver], watch, false, span)
     }
 
     /// `interested in … from holder`, or from anyone.
@@ -74,7 +74,7 @@ impl Checker {
         };
         parts.rest.iter().for_each(|goal| self.demand(Context::Wish, Node::Goal(goal)));
         let receiver = self.self_agent(span);
-        self.register(parts, [holder, receiver], None, span).after(steps)
+        self.register(parts, [holder, receiver], None, !in_init, span).after(steps)
     }
 
     fn interest_parts(&mut self, subject: &ast::Expr, filter: &[ast::Expr]) -> Option<Parts> {
@@ -163,6 +163,7 @@ impl Checker {
         parts: Parts,
         agents: [Expr; 2],
         watch: Option<(Option<KindId>, Condition)>,
+        is_statement: bool,
         span: Span,
     ) -> Expr {
         let Parts { shape, cells, equalities, range, rest, .. } = parts;
@@ -183,11 +184,8 @@ impl Checker {
             range.map_or([None, None], |(_, ends)| ends).map(|end| end.map_or(Expr::none(span), |end| end.0)),
         );
         arguments.extend(values);
-        Expr::perform(
-            Operation::Interest(self.program.interests.push(Interest { filter, watch })),
-            arguments,
-            span,
-        )
+        let interest = Interest { span, owner: self.body.owner, is_statement, filter, watch };
+        Expr::perform(Operation::Interest(self.program.interests.push(interest)), arguments, span)
     }
 
     /// A closure from a fact to whether it passes the goals.

@@ -5,6 +5,7 @@ mod progress;
 mod query;
 mod repl;
 mod run;
+mod state;
 mod terminal;
 mod validate;
 
@@ -17,7 +18,7 @@ use clap::{Parser, Subcommand};
 
 use crate::bytecode::Program;
 use crate::compile;
-use crate::driver;
+use crate::driver::{self, Checked};
 use crate::source::{Code, Diagnostic, Report, Sources, count};
 
 /// Errors were found, or the program failed.
@@ -59,7 +60,7 @@ pub fn main() -> ExitCode {
         Command::Check(arguments) => check::check(arguments),
         Command::Repl(arguments) => repl::repl(arguments),
         Command::Query(arguments) => query::query(arguments),
-        Command::Disasm { file } => build(&file).and_then(|program| print(&program.to_string())),
+        Command::Disasm { file } => build(&file).and_then(|(_, program)| print(&program.to_string())),
         Command::Explain { code } => explain(&code),
     };
     status.unwrap_or_else(|status| status).into()
@@ -73,13 +74,12 @@ fn explain(id: &str) -> Status {
 }
 
 /// Compiles a file, and shows its diagnostics.
-fn build(path: &Path) -> Result<Rc<Program>, u8> {
+fn build(path: &Path) -> Result<(&'static Checked, Rc<Program>), u8> {
     let mut checked = driver::check_file(path).map_err(misused)?;
     let program = checked.compile(compile::Options { optimise: true });
     show_diagnostics(checked.diagnostics(), checked.sources());
     // The process ends before the memory would be needed again.
-    std::mem::forget(checked);
-    program.ok_or(FAILED)
+    Ok((Box::leak(checked.into()), program.ok_or(FAILED)?))
 }
 
 fn show_diagnostics(diagnostics: &[Diagnostic], sources: &Sources) {

@@ -7,6 +7,7 @@ mod load;
 mod modules;
 mod ontology;
 pub mod reasoner;
+pub mod state;
 mod toolchain;
 mod validation;
 

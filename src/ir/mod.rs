@@ -173,6 +173,10 @@ pub struct Execution {
 /// One `interested in`. The values that it compares with come when it runs.
 #[derive(Clone, Debug)]
 pub struct Interest {
+    pub span: Span,
+    pub owner: Option<KindId>,
+    /// Whether a recipe declares it, rather than the declarations of an agent.
+    pub is_statement: bool,
     pub filter: InterestFilter,
     /// If the filter reads the holder's world: the holder, and the condition to watch there.
     /// The condition's first variables are the cells of the fact.

@@ -38,23 +38,32 @@ impl Runtime<'_> {
         self.agent().extras().outbox = deeds;
     }
 
-    #[inline(never)]
-    fn commit_changes(&mut self) {
-        let (step, is_stopping) = (self.next_serial(), self.agent().life == Life::Stopping);
+    /// Brings rules and histories up to date, and finds the step's net changes.
+    #[inline(always)]
+    pub(super) fn close_step(&mut self) {
         let (store, mut reader) = self.world();
         store.close_step(&mut reader);
         if self.record_history() {
             let (store, mut reader) = self.world();
             store.close_step(&mut reader);
         }
+    }
+
+    #[inline(never)]
+    fn commit_changes(&mut self) {
+        let (step, is_stopping) = (self.next_serial(), self.agent().life == Life::Stopping);
+        self.close_step();
         let (store, _) = self.world();
         let network = store.network.clone();
         let mut stirred_facts: Vec<(TableId, Matches)> = Vec::new();
         for watch in store.stirred_watches().into_iter().map(|position| &network.watches[position]) {
             let wants_lost = match watch.sink {
                 Sink::Trigger(_) if is_stopping => continue,
+                // Kept state must know each match that is owed, so it cannot wait to find them.
                 Sink::Trigger(trigger)
-                    if !watch.gates.is_empty() && self.passes_gates(trigger, watch, step) =>
+                    if !watch.gates.is_empty()
+                        && self.keeping.is_none()
+                        && self.passes_gates(trigger, watch, step) =>
                 {
                     continue;
                 }

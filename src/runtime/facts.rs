@@ -57,7 +57,7 @@ impl Runtime<'_> {
         }
     }
 
-    fn set_lifetime(&mut self, table: TableId, cells: &[Value], end: Option<Instant>) {
+    pub(super) fn set_lifetime(&mut self, table: TableId, cells: &[Value], end: Option<Instant>) {
         let key = (table, self.world().0.key(table, cells));
         let old = match end {
             Some(end) => {

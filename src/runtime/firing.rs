@@ -5,7 +5,9 @@ use std::rc::Rc;
 use super::Runtime;
 use super::agenda::{Batch, Queue, identity};
 use super::agent::Message;
+use super::host::Instant;
 use super::instance::{InstanceId, Origin};
+use super::keeping::Ledger;
 use super::timers::{Timer, TimerKey};
 use crate::bytecode::{Cause, Firing, KeyedFact, Priority, Trigger};
 use crate::ir::Edge;
@@ -59,6 +61,7 @@ impl Runtime<'_> {
         let (risen, fallen) = if firing.edge == Edge::WhenNoLonger { (lost, gained) } else { (gained, lost) };
         if !fallen.is_empty() {
             self.queue(trigger).cancel(&firing.watch, &fallen, step);
+            self.note_lost_matches(trigger, firing, &fallen);
             for columns in fallen.iter().filter(|_| firing.held_for.is_some() || firing.edge == Edge::While) {
                 let (queue, identity) = (self.queue(trigger), identity(&firing.watch, columns));
                 let (timer, instance) = (queue.timers.remove(&identity), queue.instances.remove(&identity));
@@ -67,14 +70,28 @@ impl Runtime<'_> {
             }
         }
         self.queue(trigger).note_gained(&firing.watch, &risen);
-        let Some(held_for) = firing.held_for else { return self.enqueue(trigger, firing, risen, step) };
+        let Some(held_for) = firing.held_for else {
+            self.note_matches(trigger, firing, &risen);
+            return self.enqueue(trigger, firing, risen, step);
+        };
         for columns in risen.iter() {
             if let Some(duration) = self.of_match(held_for, columns) {
                 let time = self.time_after(&duration);
-                let timer = self.timers.set(time, self.running.agent, Timer::Held(trigger, columns.into()));
-                self.queue(trigger).timers.insert(identity(&firing.watch, columns), timer);
+                self.note_match(trigger, firing, columns, Some(time));
+                self.await_held(trigger, firing, columns, time);
             }
         }
+    }
+
+    pub(super) fn await_held(
+        &mut self,
+        trigger: TriggerId,
+        firing: &Firing,
+        columns: &[Value],
+        time: Instant,
+    ) {
+        let timer = self.timers.set(time, self.running.agent, Timer::Held(trigger, columns.into()));
+        self.queue(trigger).timers.insert(identity(&firing.watch, columns), timer);
     }
 
     /// A priority or a duration. Like any bug in a condition, one here is no match.
@@ -95,7 +112,7 @@ impl Runtime<'_> {
         }
     }
 
-    fn enqueue(&mut self, trigger: TriggerId, firing: &Firing, matches: Matches, step: u64) {
+    pub(super) fn enqueue(&mut self, trigger: TriggerId, firing: &Firing, matches: Matches, step: u64) {
         let position = self.machine.program.triggers[trigger].position;
         match firing.priority {
             _ if matches.is_empty() => {}
@@ -154,7 +171,10 @@ impl Runtime<'_> {
             _ => {
                 agenda.queued_messages -= 1;
                 match agenda.queue(position).messages.pop_front().flatten() {
-                    Some(message) => self.handle(message),
+                    Some(message) => {
+                        self.note_receipt(&message);
+                        self.handle(message)
+                    }
                     None => self.tick(id),
                 }
             }
@@ -164,6 +184,7 @@ impl Runtime<'_> {
 
     /// `matched` is a tuple of the match's columns.
     fn fire(&mut self, trigger: TriggerId, firing: &Firing, mut matched: Value) {
+        self.note_firing(trigger, firing, matched.slots());
         if let (Value::Record(record), false) = (&mut matched, firing.edge == Edge::WhenNoLonger) {
             firing.keyed.iter().for_each(|fact| self.refresh(fact, &mut Rc::make_mut(record).slots));
         }
@@ -191,6 +212,7 @@ impl Runtime<'_> {
     }
 
     pub(super) fn tick(&mut self, trigger: TriggerId) {
+        self.note_tick(trigger);
         if !self.agent().is_alive() {
             return;
         }
@@ -209,6 +231,7 @@ impl Runtime<'_> {
     }
 
     pub(super) fn queue_message(&mut self, trigger: TriggerId, message: Option<Message>) {
+        self.note(Ledger::put_back);
         let position = self.machine.program.triggers[trigger].position;
         let agenda = &mut self.agent().extras().agenda;
         agenda.queued_messages += 1;

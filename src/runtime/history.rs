@@ -57,7 +57,10 @@ impl Runtime<'_> {
         for (history, mut cells, holds) in changes {
             cells.extend([now, WHENEVER].map(|time| Value::Time(time as u64)));
             if holds {
-                store.assert(history.table, &mut cells);
+                // A restored fact has its period already.
+                if store.current(history.table, &cells, View::Now).is_none() {
+                    store.assert(history.table, &mut cells);
+                }
             } else if let Some(mut lasted) = store.current(history.table, &cells, View::Now).map(cloned) {
                 store.retract(history.table, &lasted);
                 let [.., since, until] = &mut lasted[..] else { continue };

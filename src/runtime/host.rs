@@ -32,6 +32,11 @@ pub trait Host {
     fn trace(&mut self, line: &str);
     /// Sees each message of the run, if `Options::watch_messages` asks for it.
     fn message(&mut self, _sent: &Sent, _names: Names) {}
+    /// In a run that keeps its state, commits what the steps since the last call have changed. What they
+    /// have sent outside must wait for this. False ends the run.
+    fn keep(&mut self, _changes: super::rows::Changes) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]

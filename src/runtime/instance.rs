@@ -168,6 +168,7 @@ impl Runtime<'_> {
                 self.count_instance(trigger, true);
             }
             let id = self.new_instance(origin, Wait::Nothing);
+            self.note(|ledger| ledger.hand_to(id));
             *self.running.instance.insert(id)
         })
     }
@@ -281,6 +282,7 @@ impl Runtime<'_> {
             self.running.instance.take().and_then(|id| Some((id, self.instances.remove(id)?)))
         {
             self.agent().extras().instances.remove(&instance.serial);
+            self.note(|ledger| ledger.end_recipe(id));
             if instance.handle.is_some() {
                 self.end_started(id, instance, outcome);
                 return self.die_if_done();
@@ -401,6 +403,7 @@ impl Runtime<'_> {
             .is_some_and(|instance| !std::mem::replace(&mut instance.is_stopping, true))
         {
             self.agent().extras().interrupts.push_back(id);
+            self.note(|ledger| ledger.end_recipe(id));
         }
     }
 

@@ -61,7 +61,7 @@ impl Machine<'_> {
 }
 
 impl Agent {
-    fn preempted(&self) -> Option<InstanceId> {
+    pub(super) fn preempted(&self) -> Option<InstanceId> {
         self.extras.as_ref()?.preempted
     }
 }

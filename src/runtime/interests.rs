@@ -46,12 +46,13 @@ impl Runtime<'_> {
             filter: filter.take(),
         };
         if let Some(subscription) = self.subscriptions.add(self.running.agent, terms) {
+            self.note_interest(&subscription.terms);
             self.introduce(&subscription);
         }
     }
 
     /// Has the holders tell a new interest of the facts that they have already.
-    fn introduce(&mut self, subscription: &Rc<Subscription>) {
+    pub(super) fn introduce(&mut self, subscription: &Rc<Subscription>) {
         let Terms { holder, table, .. } = *subscription.terms;
         let known = self.subscriptions.holders.get(&table);
         let holders: Vec<AgentId> = match holder {
@@ -60,12 +61,14 @@ impl Runtime<'_> {
             }
             None => known.into_iter().flatten().copied().collect(),
         };
-        for holder in holders {
-            let fresh = &mut self.agents[holder].extras().fresh;
-            fresh.push(subscription.clone());
-            if fresh.len() == 1 {
-                self.post(holder, Item::Sync);
-            }
+        holders.into_iter().for_each(|holder| self.introduce_to(holder, subscription));
+    }
+
+    pub(super) fn introduce_to(&mut self, holder: AgentId, subscription: &Rc<Subscription>) {
+        let fresh = &mut self.agents[holder].extras().fresh;
+        fresh.push(subscription.clone());
+        if fresh.len() == 1 {
+            self.post(holder, Item::Sync);
         }
     }
 
@@ -81,7 +84,13 @@ impl Runtime<'_> {
     }
 
     /// Those who want a fact of the running agent, among the interests up to a serial number.
-    fn receivers(&mut self, table: TableId, fact: Option<&Value>, view: View, newest: u64) -> Receivers {
+    pub(super) fn receivers(
+        &mut self,
+        table: TableId,
+        fact: Option<&Value>,
+        view: View,
+        newest: u64,
+    ) -> Receivers {
         let (holder, mut receivers, mut filtered) = (self.running.agent, Receivers::new(), Vec::new());
         let Some(fact) = fact else { return receivers };
         self.subscriptions.candidates(&self.machine.program, holder, table, fact, |subscription| {
@@ -222,7 +231,7 @@ impl Runtime<'_> {
         rows.into_iter().map(news).collect()
     }
 
-    fn tell<'a>(
+    pub(super) fn tell<'a>(
         &mut self,
         performative: Performative,
         fact: Option<Value>,

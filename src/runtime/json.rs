@@ -19,8 +19,8 @@ pub struct Indexes {
     /// The agents that have no key, as far as the first `indexed` names go.
     unkeyed: HashMap<(KindId, Value), AgentId>,
     indexed: usize,
-    /// Whether no agent runs, so that any of them may be named.
-    is_detached: bool,
+    /// Whether any agent may be named, as when none runs or a state is being restored.
+    pub is_detached: bool,
     admits_strangers: bool,
 }
 

@@ -46,6 +46,7 @@ impl Runtime<'_> {
                 return Err(reader.machine.refuse(clause, &why));
             }
         }
+        self.note_rule(clause);
         self.trace(|names| format!("learns {}", names.brief(clause)));
         Ok(())
     }

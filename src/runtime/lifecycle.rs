@@ -8,20 +8,28 @@ use crate::types::{AgentId, Id, KindId};
 use crate::value::{AgentName, FailureKind, Fault, Slots, Value};
 
 impl Runtime<'_> {
-    /// All single agents exist before any of them runs. They start in source order, and the main script last.
+    /// All single agents exist before any of them runs.
     pub(super) fn start_singles(&mut self, first: KindId) {
+        let agents = self.name_singles(first);
+        agents.iter().for_each(|&agent| self.create(agent, &mut []));
+        agents.into_iter().for_each(|agent| self.initialise_or_report(agent));
+    }
+
+    /// Gives them in the order that they start: source order, and the main script last.
+    pub(super) fn name_singles(&mut self, first: KindId) -> Vec<AgentId> {
         let schema = self.machine.program.schema.clone();
         let singles = schema.kinds.iter().filter(|(id, kind)| kind.single && *id >= first);
         let mut agents: Vec<AgentId> =
             singles.map(|(kind, _)| self.machine.names.push(AgentName { kind, key: Value::None })).collect();
         agents.rotate_left(usize::from(first == KindId::MAIN));
-        agents.iter().for_each(|&agent| self.create(agent, &mut []));
-        for agent in agents {
-            if let Err(fault) = self.initialise(agent) {
-                self.running.agent = agent;
-                let report = self.failure_report(&Origin::default(), None, &fault);
-                self.machine.report(report);
-            }
+        agents
+    }
+
+    pub(super) fn initialise_or_report(&mut self, agent: AgentId) {
+        if let Err(fault) = self.initialise(agent) {
+            self.running.agent = agent;
+            let report = self.failure_report(&Origin::default(), None, &fault);
+            self.machine.report(report);
         }
     }
 
@@ -37,12 +45,17 @@ impl Runtime<'_> {
             .filter(|(_, slot)| slot.key)
             .map(|(value, _)| value.clone())
             .collect();
-        let agent = if key.is_empty() {
+        let named = (!key.is_empty()).then(|| self.machine.name(kind, &mut key));
+        if let Some(restored) = self.claim(kind, named, parameters) {
+            if let Value::Group(group) = *group {
+                self.join_group(restored, group);
+            }
+            return Ok(restored);
+        }
+        let agent = named.unwrap_or_else(|| {
             let count = self.spawned.entry(kind).and_modify(|count| *count += 1).or_insert(1);
             self.machine.names.push(AgentName { kind, key: Value::int(*count) })
-        } else {
-            self.machine.name(kind, &mut key)
-        };
+        });
         if !matches!(self.life_of(agent), Life::Unborn | Life::Stopped) {
             return Err(FailureKind::Constraint
                 .because(format!("{} is running already", self.machine.names().agent(agent))));
@@ -51,16 +64,25 @@ impl Runtime<'_> {
         self.create(agent, parameters);
         self.initialise(agent)?;
         if let Value::Group(group) = *group {
-            self.agents[agent].extras().group = Some(group);
-            match self.groups.entry(group).or_insert_with(|| Some(Default::default())) {
-                Some(members) => drop(members.insert(agent)),
-                None => self.post(agent, Item::Stop),
-            }
+            self.join_group(agent, group);
         }
         Ok(agent)
     }
 
-    fn create(&mut self, agent: AgentId, parameters: &mut [Value]) {
+    /// A restored agent may have to leave another group first.
+    pub(super) fn join_group(&mut self, agent: AgentId, group: u64) {
+        if let Some(old) = self.agents[agent].extras().group.replace(group)
+            && let Some(Some(members)) = self.groups.get_mut(&old)
+        {
+            members.swap_remove(&agent);
+        }
+        match self.groups.entry(group).or_insert_with(|| Some(Default::default())) {
+            Some(members) => drop(members.insert(agent)),
+            None => self.deliver(agent, Item::Stop),
+        }
+    }
+
+    pub(super) fn create(&mut self, agent: AgentId, parameters: &mut [Value]) {
         while self.agents.next_id().index() <= agent.index() {
             self.agents.push(Agent::unborn(self.machine.names[self.agents.next_id()].kind));
         }
@@ -78,12 +100,13 @@ impl Runtime<'_> {
             state.life = Life::Running;
             state.settle(kind.has_priorities);
         }
+        self.note_birth(agent);
         self.renew_offers_to(agent);
     }
 
     /// Runs an agent's declarations within the current step, so that its interests are in place as
     /// soon as `spawn` is over. If they fail, the agent never starts.
-    fn initialise(&mut self, agent: AgentId) -> Result<(), Fault> {
+    pub(super) fn initialise(&mut self, agent: AgentId) -> Result<(), Fault> {
         let Some(init) = self.machine.program.agents[self.agents[agent].kind].init else { return Ok(()) };
         let spawner = std::mem::replace(&mut self.running, Running::idle(agent));
         let fuel = std::mem::replace(&mut self.machine.vm.fuel, self.machine.options.limits.evaluation_fuel);
@@ -138,7 +161,10 @@ impl Runtime<'_> {
                 self.interrupt(InstanceId::of(handle.instance));
                 return Ok(());
             }
-            Value::Group(group) => self.groups.insert(*group, None).flatten().into_iter().flatten().collect(),
+            Value::Group(group) => {
+                self.note_stopped_group(*group);
+                self.groups.insert(*group, None).flatten().into_iter().flatten().collect()
+            }
             agent if agent.as_agent() == self.running.agent => {
                 self.instance();
                 self.stop_agent();
@@ -162,6 +188,7 @@ impl Runtime<'_> {
         }
         agent.life = Life::Stopping;
         self.conversations.note_stop(self.running.agent);
+        self.note_stopping();
         let Some(extras) = &mut self.agent().extras else { return self.die() };
         let (waiting, mut timers) = std::mem::take(&mut extras.agenda).abandon();
         timers.append(&mut extras.timers);
@@ -178,6 +205,7 @@ impl Runtime<'_> {
     pub(super) fn die(&mut self) {
         let id = self.running.agent;
         self.trace(|_| "stops".into());
+        self.note_death();
         self.withdraw_interests();
         let agent = self.agent();
         let (kind, is_scheduled) = (agent.kind, agent.is_scheduled);

@@ -38,6 +38,8 @@ pub struct Machine<'h> {
     pub is_cancellable: bool,
     /// Whether the running step is that of an input at a prompt, whose queries are cancellable.
     pub is_prompted: bool,
+    /// Whether the run keeps its state, so that stores must track their changes.
+    pub is_kept: bool,
     /// How many facts the matcher has looked at.
     pub work: u64,
     /// The matcher gives up past this much work.
@@ -100,6 +102,7 @@ impl<'h> Machine<'h> {
             is_executing: false,
             is_cancellable: false,
             is_prompted: false,
+            is_kept: false,
             work: 0,
             work_limit: u64::MAX,
             errors: 0,
@@ -302,7 +305,10 @@ impl Machine<'_> {
 
     #[cold]
     pub fn open_store(&self, kind: KindId, extras: &mut Option<Box<Extras>>) {
-        extras.get_or_insert_default().store = Some(self.new_store(kind));
+        let store = extras.get_or_insert_default().store.insert(self.new_store(kind));
+        if self.is_kept {
+            store.track_changes();
+        }
     }
 
     pub fn new_store(&self, kind: KindId) -> Store {

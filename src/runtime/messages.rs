@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::Runtime;
 use super::agent::{Deed, Item, Life, Message, Route};
 use super::instance::{Ticket, Wait, is_own_refusal};
+use super::keeping::Ledger;
 use super::machine::closure_call;
 use super::step::{DONE, Next};
 use crate::library::Performative;
@@ -97,7 +98,10 @@ impl Runtime<'_> {
             self.watch_message(receiver, message);
         }
         match item {
-            _ if self.agents.get(receiver).is_some_and(|state| state.is_alive()) => self.post(receiver, item),
+            _ if self.agents.get(receiver).is_some_and(|state| state.is_alive()) => {
+                self.note_delivery(receiver, &item);
+                self.post(receiver, item)
+            }
             Item::Message(message) => self.bounce(receiver, message),
             // A cleanup may wait for a move.
             Item::Resume(ticket, _) if self.is_valid(ticket) => self.post(receiver, item),
@@ -159,6 +163,7 @@ impl Runtime<'_> {
 
     #[inline(always)]
     pub(super) fn receive(&mut self, mut message: Message) {
+        self.note_receipt(&message);
         let life = self.agent().life;
         if self.machine.program.has_constructions && self.agent().is_alive() && self.refuses(&message) {
             return;
@@ -166,6 +171,7 @@ impl Runtime<'_> {
         if let (Route::Mirror, Life::Starting | Life::Running) = (message.route, life) {
             self.update_mirror(&message);
             message.route = Route::Mirrored;
+            self.note_mirrored(&message);
         }
         match life {
             Life::Running => self.handle(message),
@@ -178,6 +184,7 @@ impl Runtime<'_> {
         let kind = self.agent().kind;
         let handlers = &self.machine.program.agents[kind].handlers;
         if !matches!(message.route, Route::Mirrored) || !handlers.is_empty() {
+            self.note(Ledger::put_back);
             self.agent().extras().held.push_back(message);
         }
     }

@@ -18,6 +18,7 @@ mod interactive;
 mod interests;
 mod intervals;
 mod json;
+mod keeping;
 mod learning;
 mod lifecycle;
 mod listening;
@@ -42,6 +43,7 @@ use slotmap::SlotMap;
 pub use host::{Host, Instant, Limits, Options};
 pub use interactive::{Halt, TriggerState};
 pub use json::Detached;
+pub use keeping::{Layout, Loss, rows};
 pub use watch::Sent;
 
 use crate::bytecode::Program;
@@ -83,6 +85,8 @@ pub struct Runtime<'h> {
     allowance: i64,
     /// Whether the step that `drive` runs next is the handler of an event, about to begin.
     is_plain_step: bool,
+    /// Only in a run that keeps its state.
+    keeping: Option<Box<keeping::Keeping>>,
 }
 
 /// How a run went.
@@ -91,19 +95,15 @@ pub struct Summary {
     pub status: u8,
     /// How many facts the matcher looked at, and how many interests were tried.
     pub work: u64,
+    /// False if the run keeps its state, and a step that would not end stood in the way of the last commit.
+    pub is_kept: bool,
 }
 
 /// Runs a program until nothing more can happen.
 pub fn run(program: Rc<Program>, host: &mut dyn Host, options: Options) -> Summary {
     let mut runtime = Runtime::new(program, host, options);
     runtime.start_singles(KindId::MAIN);
-    let ran_dry =
-        runtime.run_until(options.until.map(|until| runtime.machine.began.saturating_add(until)), |_| false);
-    let summary = runtime.finish(ran_dry);
-    if options.leak {
-        std::mem::forget(runtime);
-    }
-    summary
+    runtime.run()
 }
 
 impl<'h> Runtime<'h> {
@@ -128,7 +128,19 @@ impl<'h> Runtime<'h> {
             exit: None,
             allowance: 0,
             is_plain_step: false,
+            keeping: None,
         }
+    }
+
+    pub fn run(mut self) -> Summary {
+        let Options { until, leak, .. } = self.machine.options;
+        let ran_dry = self.run_until(until.map(|until| self.machine.began.saturating_add(until)), |_| false);
+        let is_kept = self.keep_at_end();
+        let summary = Summary { is_kept, ..self.finish(ran_dry) };
+        if leak {
+            std::mem::forget(self);
+        }
+        summary
     }
 
     /// True if the run ended because nothing more could happen.
@@ -141,11 +153,18 @@ impl<'h> Runtime<'h> {
                     continue;
                 }
                 readings = readings.wrapping_add(1);
-                if readings.is_multiple_of(READINGS_PER_BREATH) && !self.machine.host.breathe() {
-                    self.exit.get_or_insert(0);
+                if readings.is_multiple_of(READINGS_PER_BREATH) {
+                    self.keep_while_busy();
+                    if !self.machine.host.breathe() {
+                        self.exit.get_or_insert(0);
+                    }
                 }
             } else {
                 let Some(next) = self.timers.next() else { return true };
+                self.keep_while_idle();
+                if self.exit.is_some() {
+                    break;
+                }
                 self.machine.host.sleep_until(end.map_or(next, |end| next.min(end)));
                 if end.is_some_and(|end| next > end) {
                     break;
@@ -176,7 +195,7 @@ impl<'h> Runtime<'h> {
             self.report_deadlock();
         }
         let status = self.exit.filter(|&status| status != 0).unwrap_or(u8::from(self.machine.errors > 0));
-        Summary { status, work: self.machine.work }
+        Summary { status, work: self.machine.work, is_kept: true }
     }
 
     /// Runs an agent's steps until it has none or its fuel is gone.
@@ -186,7 +205,10 @@ impl<'h> Runtime<'h> {
         (self.machine.vm.fuel, self.running.agent) = (fuel, agent);
         loop {
             self.machine.vm.fuel -= STEP_FUEL;
-            let has_stepped = self.next_step(self.running.agent);
+            let has_stepped = match self.keeping {
+                None => self.next_step(self.running.agent),
+                Some(_) => self.kept_step(self.running.agent),
+            };
             // The relay may have gone on to other agents' turns.
             let agent = self.running.agent;
             let state = &mut self.agents[agent];

@@ -58,10 +58,12 @@ impl Runtime<'_> {
     }
 
     pub(super) fn drive(&mut self) -> Pause {
-        let is_plain = std::mem::take(&mut self.is_plain_step);
+        // The relay takes no notes, so it is not for a run that keeps its state.
+        let may_relay = self.keeping.is_none();
+        let is_plain = std::mem::take(&mut self.is_plain_step) && may_relay;
         loop {
             let (may_send, machine) =
-                (!self.holds_back() && !self.machine.options.is_watched(), &mut self.machine);
+                (may_relay && !self.holds_back() && !self.machine.options.is_watched(), &mut self.machine);
             let exit = machine.vm.run(
                 &machine.program,
                 &mut Relay {

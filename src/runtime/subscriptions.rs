@@ -108,6 +108,10 @@ impl Subscriptions {
         })
     }
 
+    pub fn declared_by(&self, agent: AgentId) -> Vec<Rc<Subscription>> {
+        self.declared.get(&agent).into_iter().flat_map(IndexMap::values).cloned().collect()
+    }
+
     pub fn remove_declared_by(&mut self, agent: AgentId) {
         for (terms, subscription) in self.declared.remove(&agent).unwrap_or_default() {
             subscription.is_active.set(false);

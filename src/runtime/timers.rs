@@ -58,6 +58,10 @@ impl Timers {
         matches!(timer, Timer::Tick(own, _) if *own == trigger).then_some(*time)
     }
 
+    pub fn period_of(&self, key: TimerKey) -> Option<i64> {
+        if let (.., Timer::Tick(_, period)) = self.timers.get(key.0)? { *period } else { None }
+    }
+
     pub fn time_of(&self, key: TimerKey) -> Option<Instant> {
         self.timers.get(key.0).map(|((time, _), ..)| *time)
     }
@@ -79,7 +83,10 @@ impl Runtime<'_> {
             let key = entry.remove();
             let Some(&((time, _), agent, ref timer)) = self.timers.timers.get(key.0) else { continue };
             if let &Timer::Tick(trigger, Some(period)) = timer {
-                again.extend(time.checked_add(period).map(|next| (key, next)));
+                if let Some(next) = time.checked_add(period) {
+                    again.push((key, next));
+                    self.note_timer(agent, trigger, next);
+                }
                 self.post(agent, Item::Tick(trigger));
                 continue;
             }
@@ -108,9 +115,13 @@ impl Runtime<'_> {
             return Err(FailureKind::Constraint.because("the period of `every` must be longer than 0s"));
         }
         let time = self.time_after(period);
-        let key =
-            self.timers.set(time, self.running.agent, Timer::Tick(trigger, repeats.then(|| period.as_int())));
-        self.agent().extras().timers.push(key);
+        self.set_tick(trigger, time, repeats.then(|| period.as_int()));
         Ok(())
+    }
+
+    pub(super) fn set_tick(&mut self, trigger: TriggerId, time: Instant, period: Option<i64>) {
+        let key = self.timers.set(time, self.running.agent, Timer::Tick(trigger, period));
+        self.agent().extras().timers.push(key);
+        self.note_timer(self.running.agent, trigger, time);
     }
 }

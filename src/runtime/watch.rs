@@ -6,6 +6,7 @@ use super::Runtime;
 use super::agent::{Message, Route};
 use super::conversations::Seat;
 use super::instance::Ticket;
+use super::machine::Machine;
 use crate::types::{AgentId, CodeId, Performative, Position, Repr, Side};
 use crate::value::{FailureKind, Names, Outcome, Value};
 
@@ -35,6 +36,9 @@ pub struct Watch {
     said: HashMap<u32, u64>,
 }
 
+/// A message, its content and its protocol, which wait for the commit of a run that keeps its state.
+pub struct Held(Sent<'static>, Value, Option<String>);
+
 struct Question {
     receiver: AgentId,
     protocol: &'static str,
@@ -59,10 +63,25 @@ impl<'a> Sent<'a> {
     }
 }
 
+impl Machine<'_> {
+    fn show(&mut self, sent: &Sent) {
+        self.host.message(sent, Names { schema: &self.program.schema, agents: &self.names });
+    }
+}
+
 impl Runtime<'_> {
     fn show_host(&mut self, sent: &Sent) {
-        let machine = &mut self.machine;
-        machine.host.message(sent, Names { schema: &machine.program.schema, agents: &machine.names });
+        if let Some(keeping) = &mut self.keeping {
+            let bare = Sent { content: &Value::None, protocol: None, ..*sent };
+            return keeping.messages.push(Held(bare, sent.content.clone(), sent.protocol.map(String::from)));
+        }
+        self.machine.show(sent);
+    }
+
+    pub(super) fn show_held(&mut self, messages: Vec<Held>) {
+        for Held(bare, content, protocol) in messages {
+            self.machine.show(&Sent { content: &content, protocol: protocol.as_deref(), ..bare });
+        }
     }
 
     #[cold]

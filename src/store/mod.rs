@@ -12,6 +12,7 @@ mod matcher;
 mod matches;
 mod rules;
 mod table;
+mod touched;
 mod watch;
 mod words;
 
@@ -79,6 +80,8 @@ pub struct Store {
     last_age: u64,
     /// Kept while an `atomic` is open.
     journal: Option<Vec<Undo>>,
+    /// Only in a run that keeps its state.
+    touched: Option<Box<touched::Touched>>,
 }
 
 impl Store {
@@ -97,6 +100,7 @@ impl Store {
             is_new: true,
             last_age: 0,
             journal: None,
+            touched: None,
         };
         store.network.clone().eager.iter().for_each(|&table| store.awaken(table));
         store
@@ -190,6 +194,7 @@ impl Store {
         table.set_age(row, age);
         table.track_age(row, true);
         self.journal = journal;
+        self.touched.iter_mut().for_each(|touched| touched.note(age, id, Some(row)));
     }
 
     /// Takes away an asserted fact, and tells whether it was there. A record stands for the fact
@@ -201,6 +206,7 @@ impl Store {
         if let Some(journal) = &mut self.journal {
             journal.push(Undo::Assert(id, table.cells(row).into(), table.age(row)));
         }
+        self.touched.iter_mut().for_each(|touched| touched.note(table.age(row), id, None));
         // If rules still support the fact, the next settling derives it again.
         let table = self.edit(id);
         table.track_age(row, false);

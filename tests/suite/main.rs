@@ -21,6 +21,8 @@ mod repl;
 mod scripts;
 mod shacl;
 mod shortcuts;
+#[cfg(feature = "sqlite")]
+mod state;
 mod support;
 #[cfg(unix)]
 mod terminal;

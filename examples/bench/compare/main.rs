@@ -5,6 +5,7 @@ mod measure;
 mod peers;
 mod pizza;
 mod scaling;
+mod state;
 mod validate;
 
 use std::process::ExitCode;
@@ -81,6 +82,9 @@ fn compare(is_wanted: &dyn Fn(&str) -> bool) -> Result<(), String> {
     }
     if is_wanted("pizza") {
         pizza::report()?;
+    }
+    if is_wanted("state") {
+        state::report()?;
     }
     if is_wanted("validate") {
         validate::report()?;

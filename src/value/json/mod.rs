@@ -89,7 +89,8 @@ pub fn parse(text: &str) -> Result<Json, serde_json::Error> {
     })
 }
 
-fn depth(text: &str) -> usize {
+/// How deep the arrays and objects of a text nest.
+pub fn depth(text: &str) -> usize {
     let (mut open, mut deepest, mut is_quoted, mut bytes) = (0_usize, 0, false, text.bytes());
     while let Some(byte) = bytes.next() {
         match (byte, is_quoted) {

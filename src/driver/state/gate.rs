@@ -1,0 +1,131 @@
+//! The host of a run that keeps its state. It lets nothing out before the commit of the steps that caused it.
+
+use super::Unusable;
+use super::file::StateFile;
+use crate::runtime::rows::Changes;
+use crate::runtime::{Host, Instant, Sent};
+use crate::source::Diagnostic;
+use crate::value::{Names, json};
+
+/// The most bytes of output that may wait for one commit.
+const MAX_HELD: usize = 256 << 20;
+
+enum Held {
+    Output(String),
+    Report(Box<Diagnostic>),
+    Trace(String),
+}
+
+pub struct Gate<'h> {
+    host: &'h mut dyn Host,
+    file: StateFile,
+    held: Vec<Held>,
+    held_bytes: usize,
+    /// Whether the output has lost its reader.
+    is_closed: bool,
+    /// After a failure nothing more is committed, and so nothing more gets out.
+    pub failure: Option<Unusable>,
+}
+
+impl<'h> Gate<'h> {
+    pub fn new(host: &'h mut dyn Host, file: StateFile) -> Gate<'h> {
+        Gate { host, file, held: Vec::new(), held_bytes: 0, is_closed: false, failure: None }
+    }
+
+    /// False if there is no room for that much more.
+    fn make_room(&mut self, bytes: usize) -> bool {
+        self.held_bytes += bytes;
+        if self.held_bytes > MAX_HELD {
+            let why = format!("more than {} MB of output waits for a step to end", MAX_HELD >> 20);
+            self.failure.get_or_insert(Unusable::Other(why));
+        }
+        self.failure.is_none()
+    }
+
+    fn commit(&mut self, changes: &Changes) -> Result<(), Unusable> {
+        // Otherwise no later run could read the file.
+        if changes
+            .written
+            .values()
+            .any(|text| text.len() > json::MAX_DEPTH && json::depth(text) > json::MAX_DEPTH)
+        {
+            return Err(Unusable::Other(format!("a value is nested more than {} deep", json::MAX_DEPTH)));
+        }
+        if *changes == Changes::default() { Ok(()) } else { self.file.commit(changes) }
+    }
+
+    pub fn release(&mut self) {
+        self.held_bytes = 0;
+        for held in self.held.drain(..) {
+            match held {
+                Held::Output(text) => self.is_closed = self.is_closed || !self.host.print(&text),
+                Held::Report(diagnostic) => self.host.report(*diagnostic),
+                Held::Trace(line) => self.host.trace(&line),
+            }
+        }
+        self.is_closed |= !self.host.breathe();
+    }
+}
+
+// A method that fell back on its default would never reach the host behind.
+#[deny(clippy::missing_trait_methods)]
+impl Host for Gate<'_> {
+    fn keep(&mut self, changes: Changes) -> bool {
+        if self.failure.is_none() {
+            self.failure = self.commit(&changes).err();
+        }
+        if self.failure.is_none() {
+            self.release();
+        }
+        self.failure.is_none() && !self.is_closed
+    }
+
+    fn print(&mut self, text: &str) -> bool {
+        match self.held.last_mut() {
+            Some(Held::Output(output)) => output.push_str(text),
+            _ => self.held.push(Held::Output(text.into())),
+        }
+        self.make_room(text.len())
+    }
+
+    fn report(&mut self, diagnostic: Diagnostic) {
+        self.make_room(size_of::<Diagnostic>() + diagnostic.message.len());
+        self.held.push(Held::Report(diagnostic.into()));
+    }
+
+    fn trace(&mut self, line: &str) {
+        self.make_room(line.len());
+        self.held.push(Held::Trace(line.into()));
+    }
+
+    /// The runtime holds these back itself, since they borrow from it.
+    fn message(&mut self, sent: &Sent, names: Names) {
+        if self.failure.is_none() {
+            self.host.message(sent, names);
+        }
+    }
+
+    fn breathe(&mut self) -> bool {
+        self.failure.is_none() && self.host.breathe()
+    }
+
+    fn now(&mut self) -> Instant {
+        self.host.now()
+    }
+
+    fn sleep_until(&mut self, time: Instant) {
+        self.host.sleep_until(time);
+    }
+
+    fn random(&mut self) -> u64 {
+        self.host.random()
+    }
+
+    fn arguments(&self) -> &[String] {
+        self.host.arguments()
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.host.is_interrupted()
+    }
+}

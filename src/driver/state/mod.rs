@@ -1,0 +1,115 @@
+//! Runs that keep their state in a file. `runtime::keeping` decides what is kept, and when.
+
+#[cfg(feature = "sqlite")]
+mod file;
+mod gate;
+
+use std::fmt;
+use std::path::Path;
+use std::rc::Rc;
+
+use super::{Checked, Clock, World, with_stack};
+use crate::bytecode::Program;
+use crate::runtime::rows::Rows;
+use crate::runtime::{Host, Layout, Loss, Options, Runtime, Summary};
+use file::StateFile;
+use gate::Gate;
+
+#[cfg(not(feature = "sqlite"))]
+mod file {
+    use super::{Path, Rows, Unusable};
+
+    pub enum StateFile {}
+
+    impl StateFile {
+        pub fn open(_: &Path) -> Result<(StateFile, Rows), Unusable> {
+            Err(Unusable::Other("this build of Tila lacks the feature `sqlite`".into()))
+        }
+
+        pub fn commit(&mut self, _: &crate::runtime::rows::Changes) -> Result<(), Unusable> {
+            match *self {}
+        }
+    }
+}
+
+/// An open state file, and the state that it holds.
+pub struct State {
+    file: StateFile,
+    rows: Rows,
+    has_real_clock: bool,
+}
+
+/// Why a state file cannot be read or written.
+#[derive(Debug)]
+pub enum Unusable {
+    InUse,
+    Foreign,
+    Version { found: i32, known: i32 },
+    Other(String),
+}
+
+/// Why a run could not keep its state. The file is as its last commit left it.
+#[derive(Debug)]
+pub enum Unkept {
+    /// The run has not begun.
+    Loss(Loss),
+    Unusable(Unusable),
+}
+
+impl fmt::Display for Unusable {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Unusable::InUse => out.write_str("it is in use by another run or program"),
+            Unusable::Foreign => out.write_str("it is not a state file of Tila"),
+            Unusable::Version { found, known } => {
+                write!(
+                    out,
+                    "its format has version {found}, and this release of Tila reads up to version {known}"
+                )
+            }
+            Unusable::Other(why) => out.write_str(why),
+        }
+    }
+}
+
+impl State {
+    /// Locks and reads the file, which is made if there is none. The world's clock goes on from the last commit.
+    pub fn open(path: &Path, world: &mut World) -> Result<State, Unusable> {
+        let (file, rows) = StateFile::open(path)?;
+        let (Clock::Simulated(start) | Clock::Real(start, _)) = &mut world.clock;
+        *start = rows.clock().map_or(*start, |clock| clock.max(*start));
+        Ok(State { file, rows, has_real_clock: matches!(world.clock, Clock::Real(..)) })
+    }
+
+    /// Runs the program that `checked` was compiled to. `warn` is told of firings that an edit has dropped.
+    pub fn run(
+        self,
+        checked: &Checked,
+        program: Rc<Program>,
+        host: &mut dyn Host,
+        options: Options,
+        warn: impl Fn(&str),
+    ) -> Result<Summary, Unkept> {
+        let layout = Layout::new(&checked.checker.borrow().program, &program);
+        let mut gate = Gate::new(host, self.file);
+        let summary = with_stack(|| {
+            let (runtime, warnings) =
+                Runtime::restored(program, &mut gate, options, layout, self.rows, self.has_real_clock)?;
+            warnings.iter().for_each(|warning| warn(warning));
+            Ok(runtime.run())
+        });
+        let summary = summary.map_err(Unkept::Loss)?;
+        if !summary.is_kept {
+            let why = "a step was still running at the end, so all since the last commit is undone";
+            gate.failure.get_or_insert(Unusable::Other(why.into()));
+        }
+        match gate.failure.take() {
+            Some(failure) => Err(Unkept::Unusable(failure)),
+            None => {
+                // These are the reports on how the run ended.
+                gate.release();
+                Ok(summary)
+            }
+        }
+    }
+}
