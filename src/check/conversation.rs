@@ -45,6 +45,7 @@ impl Checker {
             ("proposals", _) => {
                 self.misused(span, "`proposals` takes a list of conversations, and how many bids will do")
             }
+            ("propose", [bid]) => self.propose(bid, None, None, span),
             ("refusals", [talks]) => {
                 let talks = self.infer(talks, None);
                 if members(&talks.ty).and_then(|it| conversation_of(&it)).is_none() {
@@ -241,6 +242,15 @@ impl Checker {
                     self.make_move(subject, &conversation, Performative::RejectProposal, content, span);
                 return rejection.catch(Catches::Expected, None, Expr::unit(span), Type::UNIT);
             }
+            ("accept", Head::Bid) => {
+                self.error(
+                    Code::Mismatch,
+                    subject.span,
+                    "`accept` takes one bid, but this is a list of them",
+                )
+                .help("choose one first, as in `Min(bids).accept()`");
+                None
+            }
             ("reject", Head::Bid) => Some(Performative::RejectProposal),
             _ => self.fipa_performative(name),
         };
@@ -361,8 +371,7 @@ impl Checker {
 
     /// Makes the conversations that a body or the round of a loop opens end with it, unless they can outlive it.
     pub(super) fn owning_conversations(&mut self, body: Expr) -> Expr {
-        let holds =
-            |expr: &Expr| expr.ty.find(&|part| matches!(part.head(), Head::Conversation(..))).is_some();
+        let holds = |expr: &Expr| holds_conversation(&expr.ty);
         let opens = |node: Node| match node {
             Node::Expr(Expr { kind: ExprKind::Operation(Operation::Open(..), _), .. }) => true,
             Node::Expr(
@@ -393,6 +402,10 @@ impl Checker {
             self.hold(Expr::operation(Operation::MarkStarted, Vec::new(), Type::INT, span), &mut steps);
         self.deferring(body, Expr::perform(Operation::LeaveOpened, vec![mark], span)).after(steps)
     }
+}
+
+pub fn holds_conversation(ty: &Type) -> bool {
+    ty.find(&|part| matches!(part.head(), Head::Conversation(..))).is_some()
 }
 
 /// The type of the items of a list or a set.

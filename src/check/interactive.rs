@@ -7,10 +7,11 @@ use std::rc::Rc;
 
 use super::Checker;
 use super::condition::Position;
+use super::conversation::holds_conversation;
 use super::effects::{Context, Demand};
 use super::scope::{Definition, Introduced};
 use crate::ir::{Condition, Expr, ExprKind, Implementation, Node, Rule};
-use crate::library::Effects;
+use crate::library::{Effects, Operation};
 use crate::source::{Code, Diagnostic, Span};
 use crate::syntax::ast::{self, Statement, StatementKind};
 use crate::syntax::input::Parsed;
@@ -232,6 +233,9 @@ impl Checker {
     ) -> Input {
         let span = value.span;
         let value = self.hold(value, &mut steps);
+        if results.iter().any(|result| holds_conversation(&self.program.locals[result.local].ty)) {
+            steps.push(Expr::perform(Operation::KeepOpened, Vec::new(), span));
+        }
         let parts = std::iter::once(value).chain(results.iter().map(|result| self.read(result.local, span)));
         let body = tuple(parts.collect(), span).after(steps);
         let parameters = Node::Expr(&body).free_locals();

@@ -161,6 +161,15 @@ impl Checker {
             } else if is_default && !self.fits(&content, &plain) {
                 self.error(Code::BadProtocol, span, "a move that is made by default has no content");
             }
+            if performative == Performative::Cancel && (side, to) != (Side::Initiator, Protocol::END) {
+                self.error(
+                    Code::BadProtocol,
+                    span,
+                    "`cancel` is a move of the first role, and leads to `End`",
+                );
+            } else if performative == Performative::NotUnderstood && to != Protocol::END {
+                self.error(Code::BadProtocol, span, "`not_understood` leads to `End`");
+            }
             let clashes = |it: &&Move| {
                 it.side == side && (it.performative == performative || it.is_default && is_default)
             };

@@ -150,10 +150,7 @@ impl Checker {
         let cover =
             pattern.map_or(Cover::Any, |pattern| self.pattern(pattern, subject, Names::Shadow, goals));
         let (performative, content) = performative.zip(content)?;
-        let is_received = |it: &Move| it.performative == performative && !it.cancels();
-        if performative == Performative::Cancel
-            && !self.protocol_of(&arms.conversation)?.later_moves().any(is_received)
-        {
+        if performative == Performative::Cancel {
             self.error(Code::IllegalMove, name.span, "a `cancel` is not received: it stops the handler")
                 .help("clean up with `defer`");
         }

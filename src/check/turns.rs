@@ -92,6 +92,16 @@ fn is_mistake(node: Node) -> bool {
     matches!(node, Node::Expr(expr) if expr.ty.is_error())
 }
 
+fn may_fail(kind: &ExprKind) -> bool {
+    use ExprKind::*;
+    match kind {
+        Operation(operation, _) => *operation != self::Operation::BeginWithin,
+        _ => {
+            matches!(kind, Call { .. } | CallValue(..) | Native(..) | Arithmetic(..) | Raise(_) | Validate(_))
+        }
+    }
+}
+
 /// The performative, if this opens one conversation.
 fn opening_of(value: &Expr) -> Option<Performative> {
     match (&value.kind, value.ty.head()) {
@@ -191,18 +201,8 @@ impl<'a> Follower<'a> {
             }
             ExprKind::Closure { .. } => flow,
             kind => {
-                use ExprKind::*;
                 let flow = self.parts(Node::Expr(expr), flow);
-                if matches!(
-                    kind,
-                    Call { .. }
-                        | CallValue(..)
-                        | Native(..)
-                        | Operation(..)
-                        | Arithmetic(..)
-                        | Raise(_)
-                        | Validate(_)
-                ) {
+                if may_fail(kind) {
                     self.failing = either(self.failing, flow);
                 }
                 flow

@@ -108,6 +108,8 @@ pub enum Operation {
     Partner,
     /// mark: leaves the conversations opened since
     LeaveOpened,
+    /// Lets the conversations of an input at a prompt outlive it, as its variables do.
+    KeepOpened,
 
     /// duration
     Sleep,
@@ -222,7 +224,7 @@ impl Operation {
             Receive(_) | Propose { .. } | Proposals => (Effects::WAITS, "waits for a move"),
             // Like printing, it may stand in a closure, but the matcher cannot do it.
             Partner => (Effects::PRINTS, "looks into a conversation"),
-            LeaveOpened => (Effects::PURE, ""),
+            LeaveOpened | KeepOpened => (Effects::PURE, ""),
             Interest(_) => (Effects::CONTROLS, "declares an interest"),
             Spawn(_) => (Effects::CONTROLS, "spawns an agent"),
             NewGroup => (Effects::VARIES, "makes a group"),

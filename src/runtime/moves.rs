@@ -191,9 +191,6 @@ impl Runtime<'_> {
                 return Ok(to);
             }
         }
-        if performative == Performative::Cancel && at.is_over() {
-            return Err(FailureKind::Missing.because("the conversation has ended"));
-        }
         let partner = self.conversations.party(seat.other()).agent;
         let partner = self.machine.names().agent(partner);
         Err(FailureKind::Missing.because(match self.conversations.party(seat).unread.first() {
@@ -230,7 +227,7 @@ impl Runtime<'_> {
             return self.play_for(partner);
         }
         if seat.side() == Side::Initiator {
-            if performative == Performative::Cancel && to.is_over() {
+            if performative == Performative::Cancel {
                 return self.cancel(partner);
             }
             if let Handler::Parked { quits, .. } = self.conversations[seat].handler {

@@ -187,6 +187,7 @@ impl Runtime<'_> {
             LeaveOpened => {
                 self.running.instance.into_iter().for_each(|id| self.leave_opened(id, arguments[0].word()))
             }
+            KeepOpened => self.running.instance.into_iter().for_each(|id| self.instances[id].opened.clear()),
             Interest(site) => self.subscribe(site, arguments),
             Spawn(kind) => {
                 return self.spawn(kind, arguments).map(|agent| Next::Continue(Value::agent(agent)));

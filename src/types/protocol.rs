@@ -84,7 +84,7 @@ impl Position {
 impl Move {
     /// Such a move is never received: it stops the participant's handler.
     pub fn cancels(&self) -> bool {
-        (self.side, self.performative, self.to) == (Side::Initiator, Performative::Cancel, Protocol::END)
+        self.performative == Performative::Cancel
     }
 
     /// Whether the value of the participant's handler makes this move.

@@ -1,5 +1,5 @@
-//! Random markets, whose bidders dawdle, refuse, crash and stop. Whatever they do, every round ends,
-//! and the messages that the host sees are legal in their protocols.
+//! Random markets and random protocols, whose players dawdle, refuse, crash and stop. Whatever they
+//! do, every round ends, and the messages that the host sees are legal in their protocols.
 
 use std::collections::HashMap;
 
@@ -163,6 +163,68 @@ fn every_round_ends_and_every_message_is_legal() {
             for Diagnostic { code, message, .. } in diagnostics {
                 assert!(code == Code::UnhandledFailure && message.ends_with("crash"), "{message}");
             }
+        }
+    });
+}
+
+/// A random protocol, and players who try any move at any time and leave when they like.
+fn free_for_all(random: &mut Random) -> String {
+    const MOVES: [[&str; 4]; 2] =
+        [["inform", "propose", "confirm", "cancel"], ["inform", "agree", "refuse", "failure"]];
+    let mut program = String::from("protocol P {\n  roles A, B\n  state Start { A request -> S0 }\n");
+    let states = 1 + random.below(4);
+    let mut used = [Vec::new(), Vec::new()];
+    for state in 0..states {
+        let (mut moves, onward) = (Vec::new(), random.below(2));
+        for (side, role) in ["A", "B"].into_iter().enumerate() {
+            let mut may_default = true;
+            for (index, performative) in MOVES[side].into_iter().enumerate() {
+                // One move leads on to the next state, so that all are reached and all lead to the end.
+                let to = match (side, index) == (onward, 0) {
+                    true => state + 1,
+                    false if performative == "cancel" && random.one_in(4) => states,
+                    false if performative != "cancel" && random.one_in(4) => random.below(states + 1),
+                    false => continue,
+                };
+                let is_default = to > state && random.one_in(3) && std::mem::take(&mut may_default);
+                let to = if to == states { "End".into() } else { format!("S{to}") };
+                moves.push(format!(
+                    "{role} {performative} -> {to}{}",
+                    if is_default { " by default" } else { "" }
+                ));
+                used[side].push(performative);
+            }
+        }
+        let (word, deadline) = (random.pick(&["", "", "final "]), random.pick(&["", "", "within 3s "]));
+        program += &format!("  {word}state S{state} {deadline}{{ {} }}\n", moves.join("; "));
+    }
+    program += "}\n";
+    for (role, own) in ["A", "B"].into_iter().zip(used) {
+        let moves = join(own.iter().enumerate().map(|(n, it)| format!("{n} => talk.{it}()")), "; ");
+        program += &format!(
+            "recipe Play{role}(talk: Conversation(P.{role})) {{
+  for _ in 1..=RandomInt(12) {{
+    Turn{role}(talk, RandomInt({} + 5)) on failure {{}}
+    if RandomInt(3) = 0 {{ sleep 1s * RandomInt(3) }}
+  }}
+}}
+recipe Turn{role}(talk: Conversation(P.{role}), choice: Int) {{
+  match choice {{ {moves}; _ => receive talk within 5s {{ _ => {{}} }} }}
+}}\n",
+            own.len()
+        );
+    }
+    program
+        + "agent Player(): P.B { on request in talk: P { PlayB(talk); if RandomInt(9) = 0 { stop self } } }
+           for _ in 1..=20 { PlayA(P.request(spawn Player())) }"
+}
+
+#[test]
+fn monitor_lets_only_legal_moves_through() {
+    for_each_seed(40, free_for_all, |program| {
+        for fuel in [20_000, 1] {
+            let diagnostics = audit(program, fuel).recorder.diagnostics;
+            assert!(diagnostics.is_empty(), "{diagnostics:?}");
         }
     });
 }

@@ -65,6 +65,17 @@ fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
 }
 
 #[test]
+fn bids_that_a_let_keeps_stay_open() {
+    let main =
+        "action Job -> Int\nagent Firm { on cfp(Job) { propose 4 else { Println(\"lost\"); return }; 9 } }";
+    session(main, "let bids = cfp([Firm], Job)\nbids[0].accept()\nCount(cfp([Firm], Job))\n").assert(
+        0,
+        "9\n1\nlost\n",
+        &[],
+    );
+}
+
+#[test]
 fn the_sessions_of_the_manual_are_what_happens() {
     let (page, folder) = (read("spec/repl.md"), TempDir::new().unwrap());
     std::fs::write(folder.path().join("plant.agent"), blocks(&page, "tila")[0]).unwrap();
