@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
+use super::check_log::{self, Logs};
+use super::logs::Reports;
 use super::progress::showing_progress;
 use super::validate::{undecided, validate};
 use super::{FAILED, MISUSED, Status, misused, print, remark, show_diagnostics};
@@ -14,7 +16,7 @@ use crate::source::{Code, Diagnostic, Report, Sources, count};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Programs or ontologies. Each is checked on its own, with what it imports
+    /// Programs, ontologies or logs of messages. Each is checked on its own, with what it imports
     #[arg(required = true)]
     files: Vec<PathBuf>,
     #[arg(long, value_enum, default_value_t = Format::Text)]
@@ -22,6 +24,8 @@ pub struct Arguments {
     /// Validate the files as RDF data against the SHACL shapes in this file
     #[arg(long, required_if_eq("format", "shacl"))]
     shapes: Option<PathBuf>,
+    #[command(flatten)]
+    logs: check_log::Arguments,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -44,7 +48,7 @@ pub struct Findings {
 }
 
 pub fn check(arguments: Arguments) -> Status {
-    let Arguments { files, format, shapes } = &arguments;
+    let Arguments { files, format, shapes, logs } = &arguments;
     if *format == Format::Shacl && files.len() > 1 {
         return Err(misused("a validation report is about one data file"));
     }
@@ -52,8 +56,15 @@ pub fn check(arguments: Arguments) -> Status {
     let mut reports = IndexSet::new();
     let mut total = summary_of([("files", files.len()), ("errors", 0), ("warnings", 0)]);
     let mut status = 0;
+    let (mut host, mut shown) = (check_log::host(), Reports::new(*format == Format::Json));
+    let mut checker = if shapes.is_none() { Logs::new(logs, files, &mut host, &mut shown)? } else { None };
     for path in files {
-        match shapes.as_ref().map_or_else(|| check_file(path), |shapes| validate(path, shapes, *format)) {
+        let findings = match (shapes, &mut checker) {
+            (Some(shapes), _) => validate(path, shapes, *format),
+            (None, Some(checker)) if logs.is_log(path) => checker.check(path, &mut shown),
+            _ => check_file(path),
+        };
+        match findings {
             Ok(Findings { sources, diagnostics, summary, rendered }) => {
                 status = status.max(if diagnostics.iter().any(Diagnostic::is_error) { FAILED } else { 0 });
                 match (format, rendered) {
@@ -82,12 +93,16 @@ pub fn check(arguments: Arguments) -> Status {
             }
         }
     }
+    checker.map(Logs::finish).transpose()?;
+    status = status.max(if shown.errors > 0 { FAILED } else { 0 });
     if *format == Format::Json {
-        let errors = reports.iter().filter(|report| report["severity"] == "error").count();
-        total.extend(summary_of([("errors", errors), ("warnings", reports.len() - errors)]));
-        print(&format!("{:#}\n", json!({ "diagnostics": Vec::from_iter(reports), "summary": total })))?;
+        reports.iter().for_each(|report| shown.add_json(report));
+        total.extend(summary_of([("errors", shown.errors), ("warnings", shown.warnings)]));
+        shown.conclude_json(&total.into())?;
     } else if status == 0 && shapes.is_none() {
         remark(&format!("no errors in {}\n", count(files.len(), "file")));
+    } else {
+        shown.conclude();
     }
     Ok(status)
 }

@@ -1,6 +1,9 @@
 //! The `tila` command.
 
 mod check;
+mod check_log;
+mod convert;
+mod logs;
 mod progress;
 mod query;
 mod repl;
@@ -39,12 +42,14 @@ struct Arguments {
 enum Command {
     /// Compile and run a program
     Run(run::Arguments),
-    /// Check programs without running them, and ontologies
+    /// Check programs without running them, ontologies, and logs of messages
     Check(check::Arguments),
     /// Load a community and work with it at a prompt
     Repl(repl::Arguments),
     /// Load a community and print the answer to one query
     Query(query::Arguments),
+    /// Write a log of messages in another form
+    Convert(convert::Arguments),
     /// List a program's bytecode and query plans
     Disasm { file: PathBuf },
     /// Explain the code of an error or a warning, such as E0301
@@ -61,6 +66,7 @@ pub fn main() -> ExitCode {
         Command::Repl(arguments) => repl::repl(arguments),
         Command::Query(arguments) => query::query(arguments),
         Command::Disasm { file } => build(&file).and_then(|(_, program)| print(&program.to_string())),
+        Command::Convert(arguments) => convert::convert(arguments),
         Command::Explain { code } => explain(&code),
     };
     status.unwrap_or_else(|status| status).into()

@@ -22,6 +22,8 @@ pub struct Arguments {
     /// Log every message and firing to stderr
     #[arg(long)]
     trace: bool,
+    #[command(flatten)]
+    log: super::logs::RunLog,
     /// Keep the agents' state in this SQLite file, and go on from the state that it holds
     #[arg(long, value_name = "FILE")]
     state: Option<PathBuf>,
@@ -34,14 +36,16 @@ pub fn duration(text: &str) -> Result<i64, &'static str> {
     syntax::duration(text).ok_or("a duration is a number with a unit (us, ms, s, m, h or d), such as 10m")
 }
 
-pub fn run(Arguments { file, simulate, seed, until, trace, state, arguments }: Arguments) -> Status {
+pub fn run(Arguments { file, simulate, seed, until, trace, log, state, arguments }: Arguments) -> Status {
     let (checked, program) = build(&file)
         .map_err(|status| if status == FAILED && tils::is_script(&file) { tils::FAILED } else { status })?;
     let mut world =
         if simulate { World::simulated(seed.unwrap_or(0), arguments) } else { World::real(seed, arguments) };
+    let log = log.create(state.iter().chain([&file]))?;
     let state = state.map(|path| super::state::open(path, &mut world)).transpose()?;
     let mut console = Console::new(world, program.sources.clone(), use_color());
-    let options = Options { until, trace, leak: true, ..Options::default() };
+    let options = Options { until, trace, watch_messages: log.is_some(), leak: true, ..Options::default() };
+    console.log = log;
     let summary = match state {
         Some(state) => state.run(checked, program, &mut console, options),
         None => Ok(driver::run(program, &mut console, options)),

@@ -4,8 +4,10 @@ use std::collections::HashMap;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::time::{self, Duration, SystemTime};
 
-use crate::runtime::{Host, Instant};
+use super::MessageLog;
+use crate::runtime::{Host, Instant, Sent};
 use crate::source::{Code, Diagnostic, Report, Sources, Span};
+use crate::value::Names;
 
 /// How often the console shows one fault of one place before it only counts.
 const REPEATS_SHOWN: usize = 10;
@@ -82,12 +84,23 @@ pub struct Console {
     repeats: HashMap<(Code, Span), usize>,
     /// What stopped the output, unless it was a reader that had seen enough.
     failure: Option<io::Error>,
+    /// Takes the messages of a run with `Options::watch_messages`.
+    pub log: Option<MessageLog>,
 }
 
 impl Console {
     pub fn new(world: World, sources: Sources, color: bool) -> Console {
         let (out, is_interactive) = (BufWriter::new(io::stdout()), io::stdout().is_terminal());
-        Console { world, sources, out, is_interactive, color, repeats: HashMap::new(), failure: None }
+        Console {
+            world,
+            sources,
+            out,
+            is_interactive,
+            color,
+            repeats: HashMap::new(),
+            failure: None,
+            log: None,
+        }
     }
 
     pub fn finish(&mut self) -> io::Result<()> {
@@ -96,10 +109,12 @@ impl Console {
             self.remark(&format!("{hidden} more reports like those above are not shown\n"));
         }
         self.flush();
-        self.failure.take().map_or(Ok(()), Err)
+        let logged = self.log.take().map_or(Ok(()), |log| log.output.finish());
+        self.failure.take().map_or(logged, Err)
     }
 
     fn flush(&mut self) -> bool {
+        self.log.iter_mut().for_each(|log| log.output.flush());
         let flushed = self.out.flush();
         self.succeeded(flushed)
     }
@@ -133,7 +148,7 @@ impl Host for Console {
     }
 
     fn breathe(&mut self) -> bool {
-        self.out.buffer().is_empty() || self.flush()
+        self.out.buffer().is_empty() && self.log.is_none() || self.flush()
     }
 
     fn report(&mut self, diagnostic: Diagnostic) {
@@ -146,6 +161,10 @@ impl Host for Console {
 
     fn trace(&mut self, line: &str) {
         self.remark(&format!("{line}\n"));
+    }
+
+    fn message(&mut self, sent: &Sent, names: Names) {
+        self.log.iter_mut().for_each(|log| log.add(sent, names));
     }
 }
 

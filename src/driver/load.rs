@@ -9,7 +9,7 @@ use crate::formats::file::{Unreadable, read_text};
 use crate::formats::import::Imports;
 use crate::formats::rdf;
 use crate::formats::zeus::is_zeus;
-use crate::source::{Code, Diagnostic, Sources, Span};
+use crate::source::{Code, Diagnostic, Sources, Span, has_extension};
 use crate::syntax::ast::{Declaration, ExprKind, Statement, StatementKind};
 use crate::syntax::parse;
 use crate::tils::{Scripts, is_script};
@@ -17,6 +17,11 @@ use crate::tils::{Scripts, is_script};
 /// The most bytes in all the files of a program.
 const MAX_PROGRAM: u32 = 1 << 30;
 const MAX_IMPORT_DEPTH: usize = 1000;
+
+/// Whether a file's name is that of a program or an ontology.
+pub fn is_source(path: &Path) -> bool {
+    has_extension(path, "agent") || is_script(path) || is_zeus(path) || rdf::is_ontology(path)
+}
 
 /// The text of a program, or of an ontology in the encoding that it declares.
 pub fn read_source(path: &Path) -> Result<String, Unreadable> {

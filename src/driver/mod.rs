@@ -4,8 +4,11 @@ pub mod content;
 pub(crate) mod derivation;
 mod hosts;
 mod load;
+pub mod logs;
+mod message_log;
 mod modules;
 mod ontology;
+mod output;
 pub mod reasoner;
 pub mod state;
 mod toolchain;
@@ -17,9 +20,11 @@ use std::rc::Rc;
 
 pub use crate::formats::file::{Unreadable, read_text};
 pub use hosts::{Clock, Console, Recorder, World};
-pub use load::read_source;
+pub use load::{is_source, read_source};
+pub use message_log::MessageLog;
 pub use modules::add_modules;
 pub use ontology::{CheckedOntology, check_ontology, check_ontology_text};
+pub use output::Output;
 pub use toolchain::Toolchain;
 pub use validation::DataAndShapes;
 

@@ -3,6 +3,7 @@
 pub mod content;
 pub mod file;
 pub mod import;
+pub mod message;
 pub mod owl;
 mod progress;
 pub mod rdf;

@@ -82,6 +82,14 @@ codes! {
     MalformedContent = "E1801",
     UnfitContent = "E1802",
     UnusualContent = "W1803",
+    MalformedMessage = "E1701",
+    NotFipa = "E1702",
+    DoubtfulMessage = "W1703",
+    LostInConversion = "W1704",
+    AgainstProtocol = "E1705",
+    DoubtfulMove = "W1706",
+    Unfinished = "W1707",
+    UnknownProtocol = "W1708",
 }
 
 impl Code {

@@ -2,12 +2,14 @@
 
 mod code;
 mod diagnostic;
+mod excerpt;
 mod render;
 
 use std::sync::{Arc, OnceLock};
 
 pub use code::Code;
 pub use diagnostic::{Diagnostic, Label, Severity, closest, count, enumerate};
+pub use excerpt::printable;
 pub use render::Report;
 
 /// A range of bytes. All files share one offset space, so a span needs no file number.
@@ -40,6 +42,8 @@ pub struct File {
     pub base: u32,
     /// Whether the file is part of the standard library, which failure traces leave out.
     pub library: bool,
+    /// The line and column where the text starts, if it is only a part of its file.
+    origin: Option<(usize, usize)>,
     line_starts: OnceLock<Vec<usize>>,
 }
 
@@ -48,7 +52,11 @@ impl File {
     pub fn position(&self, offset: u32) -> (usize, usize) {
         let offset = (offset - self.base) as usize;
         let (line, start) = self.line_at(offset);
-        (line + 1, self.text[start..offset].chars().count() + 1)
+        let (first_line, first_column) = self.origin.unwrap_or((1, 1));
+        (
+            first_line + line,
+            self.text[start..offset].chars().count() + if line == 0 { first_column } else { 1 },
+        )
     }
 
     /// The index and the first byte of the line that holds a byte of this file.
@@ -75,7 +83,14 @@ impl Sources {
     pub fn add(&mut self, name: impl Into<String>, text: impl Into<String>, library: bool) -> Arc<File> {
         // The gap of one byte gives the end of each file a position of its own.
         let base = self.size();
-        let file = File { name: name.into(), text: text.into(), base, library, line_starts: OnceLock::new() };
+        let file = File {
+            name: name.into(),
+            text: text.into(),
+            base,
+            library,
+            origin: None,
+            line_starts: OnceLock::new(),
+        };
         let file = Arc::new(file);
         self.files.push(file.clone());
         file

@@ -26,6 +26,9 @@ impl Report {
             Severity::Error => (ReportKind::Error, Color::Red),
             Severity::Warning => (ReportKind::Warning, Color::Yellow),
         };
+        if self.home().origin.is_some() {
+            return self.draw_excerpts(&kind.to_string(), color.then_some(tint));
+        }
         if labels.iter().any(|label| self.is_too_wide(label.span)) {
             let place = self.sources.place(self.diagnostic.span());
             let rest: String = notes.iter().chain(help).map(|line| format!("   {line}\n")).collect();

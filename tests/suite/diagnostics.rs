@@ -65,6 +65,8 @@ fn every_code_is_explained_with_an_example() {
             ("```xml\n", "#!"),
             ("```jsonld\n", "#!"),
             ("```ont\n", "--!"),
+            ("```acl\n", "--!"),
+            ("```kqml\n", "--!"),
             ("```sl\n", "--"),
         ];
         assert!(notations.into_iter().any(has_example), "{} has no example", code.id());

@@ -11,6 +11,7 @@ mod json;
 mod layout;
 mod library;
 mod limits;
+mod logs;
 mod matcher;
 mod mutation;
 mod ontologies;

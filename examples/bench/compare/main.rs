@@ -1,6 +1,7 @@
 //! `cargo bench`: runs Tila beside whichever peers are installed, checks every checksum, and prints
 //! the tables of `spec/speed.md`. `cargo bench -- ring tc` runs only those workloads.
 
+mod logs;
 mod measure;
 mod peers;
 mod pizza;
@@ -79,6 +80,9 @@ fn compare(is_wanted: &dyn Fn(&str) -> bool) -> Result<(), String> {
         for ((peer, _), theirs) in installed.iter().zip(&samples[1..]) {
             print_row(&label, &samples[0], Some((peer, theirs)));
         }
+    }
+    if is_wanted("logs") {
+        logs::report()?;
     }
     if is_wanted("pizza") {
         pizza::report()?;
