@@ -30,6 +30,8 @@ pub struct Members {
     pub single: Option<AgentId>,
     /// The variables of the main script, to explain why others cannot see them.
     pub script_names: HashSet<Rc<str>>,
+    /// Whether it is a member that starts with its federation.
+    pub is_founder: bool,
     acquaintances: Vec<Expr>,
 }
 
@@ -50,6 +52,8 @@ impl Checker {
             single,
             parameters: Vec::new(),
             roles: Vec::new(),
+            is_federation: false,
+            federation: None,
         })
     }
 
@@ -62,8 +66,9 @@ impl Checker {
     }
 
     pub(super) fn define_kind(&mut self, kind: KindId, agent: &ast::Agent) {
-        let parameters =
+        let mut parameters =
             self.plain_slots(agent.parameters.as_deref().unwrap_or_default(), "an agent's parameter", true);
+        parameters.extend(self.join_federation(kind, agent));
         self.program.schema.kinds[kind].parameters = parameters.clone();
         for Slot { name, ty, span, .. } in parameters {
             self.add_var(kind, &Name { text: name, span }, ty, false);
@@ -100,15 +105,15 @@ impl Checker {
 
     /// Checks what runs as part of `spawn`: first the vars, then the interests.
     pub(super) fn check_init(&mut self, kind: KindId, agent: &ast::Agent) {
-        self.in_body(Some(kind), false, |this| {
+        self.in_body(Some(kind), self.body.in_library, |this| {
             let statements = &agent.body.statements;
-            let mut steps: Vec<Expr> =
-                statements.iter().filter_map(|statement| this.var_declaration(kind, statement)).collect();
+            let mut steps = Vec::from_iter(this.enrolment(kind));
+            steps.extend(statements.iter().filter_map(|statement| this.var_declaration(kind, statement)));
             for statement in statements {
                 match &statement.kind {
                     StatementKind::Declaration(declaration) => {
-                        if let Declaration::Acquaintance { agent, body } = &**declaration {
-                            this.acquaintance(kind, agent, body.as_ref(), &mut steps);
+                        if let Declaration::Acquaintance { agent, standing, body } = &**declaration {
+                            this.acquaintance(kind, agent, standing.as_ref(), body.as_ref(), &mut steps);
                         }
                     }
                     StatementKind::Interest { subject, filter } => {
@@ -124,6 +129,7 @@ impl Checker {
                     ),
                 }
             }
+            steps.extend(this.founding(kind));
             this.extend_init(kind, steps);
         });
     }
@@ -176,11 +182,13 @@ impl Checker {
         &mut self,
         kind: KindId,
         agent: &ast::Expr,
+        standing: Option<&Name>,
         body: Option<&ast::Block>,
         steps: &mut Vec<Expr>,
     ) {
         let agent = self.expect(agent, &Type::AGENT, None);
         self.demand(Context::Init(None), Node::Expr(&agent));
+        steps.extend(standing.map(|standing| self.regard(agent.clone(), standing)));
         for statement in body.iter().flat_map(|body| &body.statements) {
             match &statement.kind {
                 StatementKind::Interest { subject, filter } => {
@@ -294,7 +302,7 @@ impl Checker {
     }
 
     /// The tasks, named recipes and requests of a kind or a role.
-    fn abilities(&self, agent: &Type) -> Vec<ShapeId> {
+    pub(super) fn abilities(&self, agent: &Type) -> Vec<ShapeId> {
         let mut abilities = Vec::new();
         if let Head::Kind(kind) = agent.head() {
             let definitions = self.members[kind].namespace.definitions.iter();

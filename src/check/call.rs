@@ -28,6 +28,9 @@ impl Checker {
         if let Some(call) = self.conversation_call(callee, arguments, span) {
             return call;
         }
+        if let Some(found) = self.search(callee, arguments, span) {
+            return found;
+        }
         if let Some((intension, at)) = self.intension_at(whole) {
             return self.extension(whole, intension, at, span);
         }
@@ -475,23 +478,31 @@ impl Checker {
                 .help("start one with `spawn`, or mark a parameter as `key`");
             return Expr::error(span);
         }
+        let is_member = self.program.schema.kinds[kind].federation.is_some();
+        if is_member && arguments.len() < keys.len() && !self.is_inside_federation_of(kind) {
+            return self.outside_federation(kind, "name", span);
+        }
         let mut steps = Vec::new();
-        let keys = self.agent_arguments(&keys, callee, arguments, span, &mut steps);
+        let keys = self.agent_arguments(kind, &keys, callee, arguments, span, &mut steps);
         Expr::operation(Operation::Name(kind), keys, Type::Base(Head::Kind(kind)), span).after(steps)
     }
 
     pub(super) fn agent_arguments(
         &mut self,
+        kind: KindId,
         slots: &[Slot],
         callee: &ast::Expr,
         arguments: &[ast::Expr],
         span: Span,
         steps: &mut Vec<Expr>,
     ) -> Vec<Expr> {
+        let facilitator = self.implied_facilitator(kind, span);
+        let slots = &slots[..slots.len() - usize::from(facilitator.is_some())];
         let written = self.arrange(slots, arguments, callee, span, true);
         self.check_arguments(slots, &written, None, "the parameter is declared here", steps)
             .into_iter()
             .flatten()
+            .chain(facilitator)
             .collect()
     }
 }

@@ -481,7 +481,14 @@ impl Checker {
         let schema = &self.program.schema;
         let individuals =
             || schema.shapes.iter().filter(|(_, shape)| matches!(shape.kind, ShapeKind::Individual));
-        let singles = || self.members.values().iter().skip(1).filter_map(|members| members.single);
+        let singles = || {
+            self.members
+                .values()
+                .iter()
+                .skip(1)
+                .filter_map(|members| members.single)
+                .filter(|&agent| !schema.is_directory(agent))
+        };
         let values: Vec<Value> = match ty.head() {
             Head::Bool => [false, true].map(Value::bool).into(),
             Head::Enum(id) if !schema.enums[id].has_payloads => {

@@ -91,10 +91,13 @@ impl Checker {
                 declared.protocols.push((self.declare_protocol(protocol), declaration.clone()))
             }
             Declaration::Agent(agent) => {
-                let kind = self.declare_kind(&agent.name.text, agent.name.span, agent.parameters.is_none());
+                let single = agent.parameters.is_none() && agent.federation.is_none();
+                let kind = self.declare_kind(&agent.name.text, agent.name.span, single);
+                self.program.schema.kinds[kind].is_federation = agent.is_federation;
+                self.program.schema.has_federations |= agent.is_federation;
                 self.add_definition(&agent.name, Definition::Kind(kind));
                 declared.agents.push((kind, declaration.clone()));
-                self.in_body(Some(kind), false, |this| {
+                self.in_body(Some(kind), self.body.in_library, |this| {
                     this.declare_members(kind, &agent.body.statements, declared)
                 });
             }

@@ -187,7 +187,9 @@ impl Checker {
                 Some((at, Use::Effect(_, words, _))) => break (at, words),
                 Some((at, Use::Call(function))) => match self.signatures[function].kind {
                     Some(FunctionKind::Task) => break (at, "calls a task, which waits"),
-                    Some(FunctionKind::Recipe) if causes(function).is_empty() => {
+                    Some(FunctionKind::Recipe)
+                        if self.signatures[function].in_library || causes(function).is_empty() =>
+                    {
                         break (at, "calls a recipe");
                     }
                     _ if seen.insert(function) => pending.extend(causes(function).into_iter().rev()),

@@ -188,6 +188,7 @@ impl Checker {
             },
             (Some(Definition::Kind(kind)), _) => match self.members[kind].single {
                 Some(agent) => Expr::constant(Value::agent(agent), Type::Base(Head::Kind(kind)), span),
+                None if self.members[kind].is_founder => self.name_founder(kind, span),
                 None => {
                     self.not_a_value(name, "a kind of agent; name one by its key, or keep what `spawn` gives")
                 }

@@ -85,7 +85,8 @@ impl Checker {
             name,
             if kind.is_some() { Definition::Functions(vec![id]) } else { Definition::Const(id) },
         );
-        if matches!(kind, Some(FunctionKind::Task | FunctionKind::Recipe)) {
+        // The library's recipes are nobody's ability, and leave their names free for the program's.
+        if matches!(kind, Some(FunctionKind::Task | FunctionKind::Recipe)) && !self.body.in_library {
             self.signatures[id].task = Some(self.declare_task(name));
         }
         id

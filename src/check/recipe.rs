@@ -50,10 +50,13 @@ impl Checker {
                 return Expr::error(span);
             }
         };
+        if self.program.schema.kinds[kind].federation.is_some() && !self.is_inside_federation_of(kind) {
+            return self.outside_federation(kind, "spawn", span);
+        }
         let mut steps = Vec::new();
         let group = group.map_or(Expr::none(span), |group| self.expect(group, &Type::GROUP, None));
         let parameters = self.program.schema.kinds[kind].parameters.clone();
-        let mut arguments = self.agent_arguments(&parameters, callee, arguments, span, &mut steps);
+        let mut arguments = self.agent_arguments(kind, &parameters, callee, arguments, span, &mut steps);
         arguments.push(group);
         Expr::operation(Operation::Spawn(kind), arguments, Type::Base(Head::Kind(kind)), span).after(steps)
     }

@@ -80,6 +80,8 @@ impl Checker {
             name: Name { text: name, span },
             parameters: None,
             roles: Vec::new(),
+            is_federation: false,
+            federation: None,
             body: ast::Block { statements: own, span },
         };
         self.define_handlers(kind, &agent);

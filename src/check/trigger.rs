@@ -21,7 +21,7 @@ struct Options<'a> {
 impl Checker {
     pub(super) fn check_triggers(&mut self, kind: KindId, agent: &ast::Agent) {
         for statement in &agent.body.statements {
-            self.in_body(Some(kind), false, |this| match &statement.kind {
+            self.in_body(Some(kind), self.body.in_library, |this| match &statement.kind {
                 StatementKind::Declaration(declaration) => {
                     if let Declaration::Trigger(trigger) = &**declaration
                         && this.conversation_at(kind, trigger.span).is_none()

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::modules::{add_modules, words_in};
+use super::modules::{add_modules, is_declared_in, words_in};
 use crate::check::Checker;
 use crate::formats::file::{Unreadable, read_text};
 use crate::formats::import::Imports;
@@ -56,6 +56,7 @@ pub fn load(
         words: Vec::new(),
     };
     loader.file(path, text, 0);
+    loader.words.retain(|word| !is_declared_in(&loader.statements, word));
     add_modules(loader.checker, loader.words);
     loader.statements
 }

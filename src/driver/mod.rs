@@ -81,7 +81,7 @@ pub fn check_text(path: &Path, text: String) -> Checked {
 pub fn check_live(path: &Path, text: String) -> Checked {
     let mut checker = library_checker();
     checker.go_live();
-    add_modules(&mut checker, modules::all_words());
+    add_modules(&mut checker, modules::prompt_words());
     if let Some(name) = path.file_name().filter(|_| tils::is_script(path)) {
         return check_with(checker, &path.with_file_name("<prompt>"), import_of(Path::new(name)));
     }

@@ -4,6 +4,7 @@ use crate::check::Checker;
 use crate::library::{MODULES, Module};
 use crate::source::File;
 use crate::syntax;
+use crate::syntax::ast::{Declaration, Statement, StatementKind};
 
 /// Adds the modules that these words ask for, and those that they need in turn. Each is added once.
 pub fn add_modules<'a>(checker: &mut Checker, words: impl IntoIterator<Item = &'a str>) {
@@ -27,7 +28,30 @@ pub fn all_words<'a>() -> impl Iterator<Item = &'a str> {
     MODULES.iter().flat_map(|module: &Module| module.words).copied()
 }
 
-/// Those of them that the code of a file holds.
+/// The words of the modules that a prompt has, whatever its program uses.
+pub fn prompt_words<'a>() -> impl Iterator<Item = &'a str> {
+    MODULES.iter().filter(|module| !module.starts_agents).flat_map(|module| module.words).copied()
+}
+
+/// Whether a word means something of the program's own, which hides the library's.
+pub fn is_declared_in(statements: &[Statement], word: &str) -> bool {
+    statements.iter().any(|statement| {
+        let StatementKind::Declaration(declaration) = &statement.kind else { return false };
+        let name = match &**declaration {
+            Declaration::Ontology(_, block) => return is_declared_in(&block.statements, word),
+            Declaration::Agent(agent) => &agent.name,
+            Declaration::Concept(concept) => &concept.name,
+            Declaration::Function(function) => &function.name,
+            Declaration::Enum { name, .. }
+            | Declaration::Relation { name, .. }
+            | Declaration::Role { name, .. } => name,
+            _ => return false,
+        };
+        &*name.text == word
+    })
+}
+
+/// The words for modules that the code of a file holds.
 pub fn words_in(file: &File) -> Vec<&'static str> {
     let mut words: Vec<&str> = all_words().filter(|word| file.text.contains(word)).collect();
     // Only the lexer can tell a name from a part of one, a comment or a text.

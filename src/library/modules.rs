@@ -6,26 +6,52 @@ pub struct Module {
     pub text: &'static str,
     /// A program that holds one of these words needs the file.
     pub words: &'static [&'static str],
+    /// Whether it, or a file that it needs, declares agents. They would change the run, so a prompt
+    /// has the file only if its program does.
+    pub starts_agents: bool,
 }
 
-pub const MODULES: &[Module] = &[Module {
-    file: "stdlib/protocols.agent",
-    text: include_str!("../../stdlib/protocols.agent"),
-    words: &[
-        "cfp",
-        "propose",
-        "subscribe",
-        "query_if",
-        "query_ref",
-        "Request",
-        "Query",
-        "Subscribe",
-        "Propose",
-        "ContractNet",
-        "IteratedContractNet",
-        "EnglishAuction",
-        "DutchAuction",
-        "SealedBidAuction",
-        "Sale",
-    ],
-}];
+pub const MODULES: &[Module] = &[
+    Module {
+        file: "stdlib/protocols.agent",
+        text: include_str!("../../stdlib/protocols.agent"),
+        words: &[
+            "cfp",
+            "propose",
+            "subscribe",
+            "query_if",
+            "query_ref",
+            "Request",
+            "Query",
+            "Subscribe",
+            "Propose",
+            "ContractNet",
+            "IteratedContractNet",
+            "EnglishAuction",
+            "DutchAuction",
+            "SealedBidAuction",
+            "Sale",
+        ],
+        starts_agents: false,
+    },
+    Module {
+        file: "stdlib/society.agent",
+        text: include_str!("../../stdlib/society.agent"),
+        words: &[
+            "Find",
+            "Delegates",
+            "Advertise",
+            "Unadvertise",
+            "PollAbilities",
+            "Regard",
+            "Standing",
+            "StandingOf",
+            "AgentNamed",
+            "RunningAgents",
+            "TimeZero",
+            "Facilitator",
+            "NameServer",
+        ],
+        starts_agents: true,
+    },
+];

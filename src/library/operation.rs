@@ -88,6 +88,8 @@ pub enum Operation {
     NewGroup,
     /// agent, group or handle
     Stop,
+    /// whether the agent answers queries before its start has ended
+    AnswerQueries,
 
     /// an agent or a collection of them, content -> a conversation or a list of them
     Open(ProtocolId, Performative),
@@ -193,6 +195,7 @@ impl Operation {
             "random" => Operation::Random,
             "random_int" => Operation::RandomInt,
             "new_group" => Operation::NewGroup,
+            "answer_queries" => Operation::AnswerQueries,
             "to_til" => Operation::ToTil,
             "clauses" => Operation::Clauses,
             "mentions" => Operation::Mentions,
@@ -230,6 +233,7 @@ impl Operation {
             NewGroup => (Effects::VARIES, "makes a group"),
             Start => (Effects::CONTROLS, "starts a recipe"),
             Stop | Suspend | Resume => (Effects::CONTROLS, "controls an agent or a recipe"),
+            AnswerQueries => (Effects::WAITS, "polls other agents"),
             Exit => (Effects::CONTROLS, "ends the run"),
             EnterTask(_) => (Effects::WRITES, "changes what the agent is doing"),
             Sleep | Yield | WaitUntil(_) | Await => (Effects::WAITS, "waits"),

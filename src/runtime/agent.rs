@@ -73,6 +73,10 @@ pub struct Extras {
     /// The rows of its histories that have ended, by when they can be forgotten.
     pub past: std::collections::BinaryHeap<Reverse<(Instant, TableId, Slots)>>,
     pub group: Option<u64>,
+    /// For the facilitator of a federation.
+    pub members: Option<Box<indexmap::IndexSet<AgentId>>>,
+    /// Whether queries are let through while it is starting.
+    pub answers_queries: bool,
 }
 
 /// What an agent finds in its mailbox.

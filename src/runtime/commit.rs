@@ -24,7 +24,7 @@ impl Runtime<'_> {
     }
 
     #[inline]
-    fn flush_outbox(&mut self) {
+    pub(super) fn flush_outbox(&mut self) {
         let outbox = &mut self.agent().extras().outbox;
         if outbox.is_empty() {
             return;

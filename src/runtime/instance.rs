@@ -541,7 +541,7 @@ impl Runtime<'_> {
         }
     }
 
-    fn die_if_done(&mut self) {
+    pub(super) fn die_if_done(&mut self) {
         let agent = self.agent();
         if agent.life == Life::Stopping && agent.extras().instances.is_empty() {
             self.die();

@@ -109,6 +109,9 @@ impl Runtime<'_> {
                 .evaluate(code, arguments, store, view);
             receivers.extend(passes.is_ok_and(|truth| truth.word() != 0).then_some(terms.receiver));
         }
+        if self.machine.program.schema.has_federations {
+            receivers.retain(|receiver| self.reaches(*receiver));
+        }
         receivers.sort_unstable();
         receivers.dedup();
         receivers

@@ -60,6 +60,7 @@ impl Runtime<'_> {
             return Err(FailureKind::Constraint
                 .because(format!("{} is running already", self.machine.names().agent(agent))));
         }
+        self.admit(agent, kind, parameters)?;
         self.trace(|names| format!("spawns {}", names.agent(agent)));
         self.create(agent, parameters);
         self.initialise(agent)?;
@@ -120,6 +121,9 @@ impl Runtime<'_> {
         if outcome.is_err() {
             self.agent().extras().store = None;
             self.stop_agent();
+        } else if self.agent().extras.is_some() {
+            // What it tells the directories must get there before anything that its spawner asks.
+            self.flush_outbox();
         }
         self.running = spawner;
         outcome
@@ -174,6 +178,7 @@ impl Runtime<'_> {
         };
         for agent in agents {
             if self.agents.get(agent).is_some_and(Agent::is_alive) {
+                self.announce_stop(agent);
                 self.dispatch(agent, Item::Stop);
             }
         }
@@ -184,11 +189,12 @@ impl Runtime<'_> {
     pub(super) fn stop_agent(&mut self) {
         let agent = self.agent();
         if !agent.is_alive() {
-            return;
+            return self.die_if_done();
         }
         agent.life = Life::Stopping;
         self.conversations.note_stop(self.running.agent);
         self.note_stopping();
+        self.begin_leaving();
         let Some(extras) = &mut self.agent().extras else { return self.die() };
         let (waiting, mut timers) = std::mem::take(&mut extras.agenda).abandon();
         timers.append(&mut extras.timers);
@@ -203,6 +209,9 @@ impl Runtime<'_> {
     }
 
     pub(super) fn die(&mut self) {
+        if !self.end_leaving() {
+            return;
+        }
         let id = self.running.agent;
         self.trace(|_| "stops".into());
         self.note_death();

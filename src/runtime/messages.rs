@@ -33,6 +33,9 @@ impl Runtime<'_> {
     /// Fails if the receiver cannot take a message, and ends the sender's turn if it is crowded.
     #[inline(always)]
     pub(super) fn check_room(&mut self, receiver: AgentId) -> Result<(), Fault> {
+        if self.machine.program.schema.has_federations {
+            self.check_border(receiver)?;
+        }
         let unsent = self.agent().extras.as_ref().map_or(0, |extras| extras.outbox.len());
         match self.agents.get(receiver) {
             Some(state)
@@ -51,6 +54,8 @@ impl Runtime<'_> {
         let (kind, state) = match self.life_of(receiver) {
             Life::Unborn => (FailureKind::Missing, "has not been spawned".into()),
             Life::Stopping | Life::Stopped => (FailureKind::Missing, "has stopped".into()),
+            // An agent enrols as part of `spawn`, which can neither give up its turn nor try again.
+            _ if self.machine.program.schema.is_directory(receiver) => return Ok(()),
             _ if self.agents[receiver].backlog() + unsent >= limit => {
                 (FailureKind::Limit, format!("has {limit} messages waiting"))
             }
@@ -181,6 +186,9 @@ impl Runtime<'_> {
     }
 
     fn hold(&mut self, message: Message) {
+        if message.performative == Performative::Query && self.agent().extras().answers_queries {
+            return self.handle(message);
+        }
         let kind = self.agent().kind;
         let handlers = &self.machine.program.agents[kind].handlers;
         if !matches!(message.route, Route::Mirrored) || !handlers.is_empty() {

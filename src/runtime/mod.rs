@@ -28,6 +28,7 @@ mod moves;
 mod relay;
 mod report;
 mod revision;
+mod society;
 mod step;
 mod subscriptions;
 mod timers;

@@ -59,7 +59,7 @@ impl Runtime<'_> {
 
     pub(super) fn drive(&mut self) -> Pause {
         // The relay takes no notes, so it is not for a run that keeps its state.
-        let may_relay = self.keeping.is_none();
+        let may_relay = self.keeping.is_none() && !self.machine.program.schema.has_federations;
         let is_plain = std::mem::take(&mut self.is_plain_step) && may_relay;
         loop {
             let (may_send, machine) =
@@ -193,6 +193,7 @@ impl Runtime<'_> {
                 return self.spawn(kind, arguments).map(|agent| Next::Continue(Value::agent(agent)));
             }
             Stop => self.stop(&arguments[0])?,
+            AnswerQueries => self.answer_queries(arguments[0].word() != 0),
             Sleep if arguments[0].as_int() > 0 => return Ok(self.sleep(&arguments[0])),
             Sleep | Yield => return Ok(self.yield_step()),
             EnterTask(task) => self.note_doing(task, true),

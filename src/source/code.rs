@@ -79,6 +79,7 @@ codes! {
     IllegalMove = "E1402",
     UnhandledMove = "E1403",
     MissingMove = "E1404",
+    CrossesBorder = "E1501",
     MalformedContent = "E1801",
     UnfitContent = "E1802",
     UnusualContent = "W1803",

@@ -108,7 +108,7 @@ pub enum Declaration {
     Agent(Agent),
     Role { name: Name, messages: Vec<RoleMessage> },
     Protocol(Protocol),
-    Acquaintance { agent: Expr, body: Option<Block> },
+    Acquaintance { agent: Expr, standing: Option<Name>, body: Option<Block> },
 }
 
 #[derive(Clone, Debug)]
@@ -261,6 +261,10 @@ pub struct Agent {
     /// `None` for a single agent, which starts with the program.
     pub parameters: Option<Vec<Slot>>,
     pub roles: Vec<Name>,
+    /// Whether it is the facilitator of a federation.
+    pub is_federation: bool,
+    /// The federation that it is a member of.
+    pub federation: Option<Name>,
     pub body: Block,
 }
 

@@ -97,7 +97,9 @@ impl Impasse<'_> {
             ([Rule, ..], _) if self.wants("if") && !tokens.contains(&If) => RULE,
             ([Upper, CallParen, .., CloseParen], Colon | If) => RULE,
             ([Fn | Task | Recipe, .., CloseParen], Colon) => "the type of the result follows `->`",
-            ([Fn | Task | Recipe | Relation | Agent, .., Lower], Comma | CloseParen) if self.wants(":") => {
+            ([Fn | Task | Recipe | Relation | Agent | Federation, .., Lower], Comma | CloseParen)
+                if self.wants(":") =>
+            {
                 "each parameter has a type, as in `x: Int`"
             }
             ([Lower], Equal | Assign | Upper) if self.wants(":") => "a slot is followed by `:`",

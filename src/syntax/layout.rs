@@ -179,6 +179,7 @@ impl Layout<'_> {
             "enum" => Enum,
             "exit" => Exit,
             "fail" => Fail,
+            "federation" => Federation,
             "import" => Import,
             "individual" => Individual,
             "learn" => Learn,

@@ -100,7 +100,7 @@ pub enum Token {
     #[token("while")] While,
 
     Acquaintance, Action, After, Agent, Atomic, Backoff, Concept, Const, Default, Defer, Enum, Every,
-    Exit, Fail, From, History, Import, Individual, Interested, Key, Learn, Limit, Loop, NewestFirst,
+    Exit, Fail, Federation, From, History, Import, Individual, Interested, Key, Learn, Limit, Loop, NewestFirst,
     NoLonger, On, OnFailure, Ontology, Priority, Publish, Recipe, Refuse, Relation, Require, Resume,
     Retry, Role, Rule, Sleep, Start, Stop, Suppose, Suspend, Task, Until, Update, Wait, When, Where,
     Within,

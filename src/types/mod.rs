@@ -12,7 +12,7 @@ use std::rc::Rc;
 pub use ids::*;
 pub use performative::{Performative, Performatives};
 pub use protocol::{Move, Position, Protocol, Side, State, StateId};
-pub use schema::{Enum, History, Kind, Role, Schema, Shape, ShapeKind, Slot, Table};
+pub use schema::{Directory, Enum, History, Kind, Role, Schema, Shape, ShapeKind, Slot, Table, may_talk};
 
 /// The time that stands for "whenever this is asked", and for "until further notice".
 pub const WHENEVER: i64 = i64::MAX;

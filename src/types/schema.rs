@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::{
-    BUILT_IN, EnumId, Head, IdVec, KindId, Protocol, ProtocolId, Repr, RoleId, ShapeId, TableId, Type,
+    AgentId, BUILT_IN, EnumId, Head, IdVec, KindId, Protocol, ProtocolId, Repr, RoleId, ShapeId, TableId,
+    Type,
 };
 use crate::source::Span;
 
@@ -15,6 +16,9 @@ pub struct Schema {
     pub roles: IdVec<RoleId, Role>,
     pub protocols: IdVec<ProtocolId, Protocol>,
     pub tables: IdVec<TableId, Table>,
+    /// `None` in a program that looks nobody up.
+    pub directory: Option<Directory>,
+    pub has_federations: bool,
 }
 
 /// Anything that names a value or builds one out of slots.
@@ -77,6 +81,24 @@ pub struct Kind {
     pub single: bool,
     pub parameters: Vec<Slot>,
     pub roles: Vec<RoleId>,
+    /// Whether each agent of it is the facilitator of a federation.
+    pub is_federation: bool,
+    /// For a member, the kind of its facilitator, which is then its last parameter.
+    pub federation: Option<KindId>,
+}
+
+/// The library's agents that list the others.
+#[derive(Clone, Copy, Debug)]
+pub struct Directory {
+    pub name_server: AgentId,
+    pub facilitator: AgentId,
+    /// The message which tells them that an agent stops.
+    pub departure: ShapeId,
+}
+
+/// The rule of borders, for two agents or two kinds. Each comes with its facilitator, if it is a member.
+pub fn may_talk<T: Copy + Eq>((one, ones): (T, Option<T>), (other, others): (T, Option<T>)) -> bool {
+    ones == others || ones == Some(other) || others == Some(one)
 }
 
 #[derive(Clone, Debug)]
@@ -175,11 +197,15 @@ impl Default for Schema {
         }
         shapes.push(Shape::new("Bid".into(), Span::default(), ShapeKind::Tuple));
         let (enums, kinds, roles, protocols, tables) = Default::default();
-        Schema { shapes, enums, kinds, roles, protocols, tables }
+        Schema { shapes, enums, kinds, roles, protocols, tables, directory: None, has_federations: false }
     }
 }
 
 impl Schema {
+    pub fn is_directory(&self, agent: AgentId) -> bool {
+        self.directory.is_some_and(|it| agent == it.name_server || agent == it.facilitator)
+    }
+
     /// The shape, then its parent, and so on up to the root.
     pub fn lineage(&self, shape: ShapeId) -> impl Iterator<Item = ShapeId> {
         std::iter::successors(Some(shape), |&shape| self.shapes[shape].parent)

@@ -201,3 +201,21 @@ fn matches_behind_a_gate_that_closes_are_never_found() {
     let trigger = "when Hop(0, 0), Edge(a, b), Marked(b) newest first { Println(a); retract Hop(0, 0) }";
     assert_constant_cost(trigger, "assert Hop(0, 0)");
 }
+
+#[test]
+fn finding_costs_the_same_however_many_federations_there_are() {
+    let [small, large] = [30, 300].map(|size| {
+        let program = format!(
+            "federation Visit(key n: Int) {{}}
+             agent Desk in Visit {{}}
+             agent Guest in Visit {{ on start {{ Print(Count(Delegates(Desk)[0])) }} }}
+             for n in 1..={size} {{ spawn Visit(n) }}
+             sleep 1s
+             for visit in Find(Visit) {{ stop visit }}"
+        );
+        let run = run(&program);
+        assert_eq!(run.output, "1".repeat(size));
+        run.summary.work / size as u64
+    });
+    assert!(small > 0 && large <= small + small / 10, "{small} a federation, and then {large}");
+}

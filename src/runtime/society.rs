@@ -1,0 +1,127 @@
+//! The runtime's share in finding and in federations: it tells the directories who stops, keeps the
+//! borders that types cannot show, and ends a federation as one. The directories themselves are agents.
+
+use super::Runtime;
+use super::agent::{Item, Life, Message, Route};
+use super::instance::Running;
+use crate::library::Performative;
+use crate::types::{AgentId, KindId, may_talk};
+use crate::value::{FailureKind, Fault, Value};
+
+impl Runtime<'_> {
+    /// For each directory, the news that an agent is stopping.
+    fn departure_of(&self, agent: AgentId) -> impl Iterator<Item = (AgentId, Item)> + use<> {
+        let sender = self.running.agent;
+        self.machine.program.schema.directory.into_iter().flat_map(move |directory| {
+            [directory.name_server, directory.facilitator].map(|receiver| {
+                let content = Value::record(directory.departure, [Value::agent(agent)]);
+                let (performative, route) = (Performative::Inform, Route::Event);
+                (receiver, Item::Message(Message { performative, route, sender, content }))
+            })
+        })
+    }
+
+    /// Has the directories drop an agent that is being told to stop, and its members, before the
+    /// running agent can ask them again.
+    pub(super) fn announce_stop(&mut self, agent: AgentId) {
+        for leaver in std::iter::once(agent).chain(self.members_of(agent)) {
+            self.departure_of(leaver).for_each(|(directory, news)| self.dispatch(directory, news));
+        }
+    }
+
+    fn members_of(&self, agent: AgentId) -> Vec<AgentId> {
+        let members = self.agents[agent].extras.as_ref().and_then(|extras| extras.members.as_deref());
+        members.into_iter().flatten().copied().collect()
+    }
+
+    /// Lets queries reach the running agent before its start has ended, or no longer.
+    pub(super) fn answer_queries(&mut self, answers: bool) {
+        let agent = self.agent();
+        let extras = agent.extras();
+        extras.answers_queries = answers;
+        let is_due = |message: &Message| answers && message.performative == Performative::Query;
+        let (due, held): (Vec<_>, Vec<_>) = std::mem::take(&mut extras.held).into_iter().partition(is_due);
+        extras.held = held.into();
+        due.into_iter().rev().for_each(|query| agent.mailbox.push_front(Item::Message(query)));
+    }
+
+    /// A member's facilitator is its last parameter.
+    fn facilitator_among(&self, kind: KindId, values: &[Value]) -> Option<AgentId> {
+        let kind = &self.machine.program.schema.kinds[kind];
+        kind.federation.and_then(|_| values.get(kind.parameters.len() - 1)).map(Value::as_agent)
+    }
+
+    fn facilitator_of(&self, agent: AgentId) -> Option<AgentId> {
+        self.agents.get(agent).and_then(|state| self.facilitator_among(state.kind, &state.vars))
+    }
+
+    /// Whether no border lies between the running agent and another.
+    pub(super) fn reaches(&self, other: AgentId) -> bool {
+        let (agent, schema) = (self.running.agent, &self.machine.program.schema);
+        may_talk((agent, self.facilitator_of(agent)), (other, self.facilitator_of(other)))
+            || schema.is_directory(agent)
+            || schema.is_directory(other)
+    }
+
+    #[inline(never)]
+    pub(super) fn check_border(&self, receiver: AgentId) -> Result<(), Fault> {
+        if self.reaches(receiver) || !matches!(self.life_of(receiver), Life::Starting | Life::Running) {
+            return Ok(());
+        }
+        let (sender, names) = (self.running.agent, self.machine.names());
+        let facilitator = self.facilitator_of(sender).or(self.facilitator_of(receiver)).unwrap_or(receiver);
+        Err(FailureKind::Constraint.because(format!(
+            "{} can reach {} only through the facilitator {}",
+            names.agent(sender),
+            names.agent(receiver),
+            names.agent(facilitator)
+        )))
+    }
+
+    /// Adds an agent that is about to be spawned to its federation, if it has one.
+    pub(super) fn admit(&mut self, agent: AgentId, kind: KindId, parameters: &[Value]) -> Result<(), Fault> {
+        let Some(facilitator) = self.facilitator_among(kind, parameters) else { return Ok(()) };
+        if !self.agents[facilitator].is_alive() {
+            let name = self.machine.names().agent(facilitator);
+            return Err(FailureKind::Missing.because(format!("{name} has stopped")));
+        }
+        self.agents[facilitator].extras().members.get_or_insert_default().insert(agent);
+        Ok(())
+    }
+
+    /// The running agent has begun to stop. Its members begin with it, rather than after their
+    /// mailboxes, so that none goes on to find the others gone.
+    pub(super) fn begin_leaving(&mut self) {
+        for (directory, news) in self.departure_of(self.running.agent) {
+            self.deliver(directory, news);
+        }
+        for member in self.members_of(self.running.agent) {
+            if self.agents[member].extras().preempted.is_some() {
+                // A step is never cut in two.
+                self.agents[member].mailbox.push_front(Item::Stop);
+            } else {
+                let facilitator = std::mem::replace(&mut self.running, Running::idle(member));
+                self.stop_agent();
+                self.running = facilitator;
+            }
+            self.schedule(member);
+        }
+    }
+
+    /// False while the running agent must wait for its members. A facilitator goes last, so that the
+    /// names of its members are free as soon as its own is.
+    pub(super) fn end_leaving(&mut self) -> bool {
+        let agent = self.running.agent;
+        if !self.members_of(agent).is_empty() {
+            return false;
+        }
+        if let Some(facilitator) = self.facilitator_of(agent) {
+            let members = self.agents[facilitator].extras().members.get_or_insert_default();
+            members.swap_remove(&agent);
+            if members.is_empty() && self.life_of(facilitator) == Life::Stopping {
+                self.post(facilitator, Item::Stop);
+            }
+        }
+        true
+    }
+}
