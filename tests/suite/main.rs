@@ -6,6 +6,7 @@ mod command;
 mod content;
 mod conversations;
 mod diagnostics;
+mod evm;
 mod importing;
 mod json;
 mod layout;
