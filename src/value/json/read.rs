@@ -185,7 +185,7 @@ impl<'a> Reading<'a> {
         let name = |json: &'_ Json| json.as_str().map(str::to_owned).unwrap_or_else(|| json.to_string());
         let value = match (object.get("@type"), tag, ty.head()) {
             (Some(json), ..) => {
-                let shape = under(self.shape(&name(json), ty), || Step::Field("@type".into()))?;
+                let shape = under(self.shape(&name(json), object, ty), || Step::Field("@type".into()))?;
                 return self.record(shape, object, ty).map(Some);
             }
             (.., Head::Record(shape)) => return self.record(shape, object, ty).map(Some),
@@ -219,7 +219,7 @@ impl<'a> Reading<'a> {
     }
 
     /// The concept, action, relation or variant that `@type` names.
-    fn shape(&self, name: &str, ty: &Type) -> Read<ShapeId> {
+    fn shape(&self, name: &str, object: &Object, ty: &Type) -> Read<ShapeId> {
         let schema = self.schema;
         let (owner, bare) = name.rsplit_once('.').map_or((None, name), |(owner, bare)| (Some(owner), bare));
         let head = |id: ShapeId| match schema.shapes[id].kind {
@@ -239,8 +239,14 @@ impl<'a> Reading<'a> {
             _ => None,
         };
         let is_variant = |id: &ShapeId| matches!(schema.shapes[*id].kind, ShapeKind::Variant(_));
+        // A program and the library may each declare the name.
+        let lacks_fields = |id: &ShapeId| {
+            object.keys().any(|key| !key.starts_with('@') && schema.shapes[*id].slot(key).is_none())
+        };
         let found = declared
-            .or_else(|| self.named(name).filter(fits).min_by_key(|id| (!is_own(id), is_variant(id))))
+            .or_else(|| {
+                self.named(name).filter(fits).min_by_key(|id| (!is_own(id), lacks_fields(id), is_variant(id)))
+            })
             .or_else(|| self.named(bare).filter(is_variant).find(fits));
         found.map_or_else(|| self.unknown(name, ty, fits), Ok)
     }
@@ -261,7 +267,7 @@ impl<'a> Reading<'a> {
     /// A variant, an individual, a single agent, or the name of a task or a relation.
     fn symbol(&mut self, name: &str, ty: &Type) -> Read<Value> {
         if let Head::Enum(_) = ty.head() {
-            return self.record(self.shape(name, ty)?, &Object::new(), ty);
+            return self.record(self.shape(name, &Object::new(), ty)?, &Object::new(), ty);
         }
         let schema = self.schema;
         let fits = |id: &ShapeId| {

@@ -341,6 +341,16 @@ fn an_ontology_may_be_written_in_other_ways() {
 }
 
 #[test]
+fn a_name_that_is_declared_twice_is_told_by_its_fields() {
+    expect(
+        program("relation Doing(step: Int)"),
+        "tila-json",
+        r#"inform {"@type":"Doing","step":1}
+        inform {"@type":"Doing","task":«1»} -- E0301 at `task`: expected `Task`"#,
+    );
+}
+
+#[test]
 fn the_table_of_meanings_is_true() {
     let page = read("spec/content.md");
     let rows = page.lines().filter_map(|line| line.strip_prefix("| `(")?.split_once("` | `"));
