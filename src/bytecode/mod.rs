@@ -42,6 +42,8 @@ pub struct Program {
     pub interests: IdVec<InterestId, InterestFilter>,
     /// The table of the recipes that wait at each `wait until`.
     pub waits: IdVec<WaitId, TableId>,
+    pub outside: Rc<crate::ir::Outside>,
+    pub process_settings: IdVec<ProcessId, CodeId>,
     pub doing: Option<TableId>,
     /// Whether a message can hold a construction, which its receiver must vet.
     pub has_constructions: bool,

@@ -18,6 +18,8 @@ pub struct Declared {
     pub protocols: Vec<(ProtocolId, Rc<Declaration>)>,
     pub agents: Vec<(KindId, Rc<Declaration>)>,
     pub functions: Vec<FunctionId>,
+    pub processes: Vec<(ProcessId, Rc<Declaration>)>,
+    pub inputs: Vec<(Option<KindId>, Rc<Declaration>)>,
     pub rules: Vec<(Option<KindId>, Rc<Declaration>)>,
 }
 
@@ -45,6 +47,10 @@ impl Checker {
         match &**declaration {
             // The driver has put the imported statements before these.
             Declaration::Import(_) => {}
+            Declaration::Process(name, binding) => declared
+                .processes
+                .extend(self.declare_process(name, binding).map(|id| (id, declaration.clone()))),
+            Declaration::Input { .. } => declared.inputs.push((self.body.owner, declaration.clone())),
             Declaration::Ontology(_, block) => {
                 self.ontologies.push(span);
                 for statement in &block.statements {
@@ -125,6 +131,9 @@ impl Checker {
                             self.declare_task(name);
                         }
                     }
+                    Declaration::Process(..) | Declaration::Input { .. } => {
+                        self.declare_one(declaration, statement.span, declared)
+                    }
                     Declaration::Acquaintance { .. } => {}
                     _ => {
                         self.misplaced(statement.span, "this declaration belongs outside the agent");
@@ -166,6 +175,7 @@ impl Checker {
         // Vars come before bodies, which need their inferred types.
         agents().for_each(|(kind, agent)| self.check_init(kind, agent));
         agents().for_each(|(kind, agent)| self.check_participants(kind, agent));
+        self.define_outside(&declared);
         agents().for_each(|(kind, agent)| self.check_triggers(kind, agent));
         for (shape, declaration) in &declared.shapes {
             self.check_constraints(*shape, declaration);

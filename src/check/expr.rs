@@ -196,6 +196,9 @@ impl Checker {
             (Some(Definition::Protocol(_)), _) => {
                 self.not_a_value(name, "a protocol; a move opens it, as in `Name.cfp(agent, x)`")
             }
+            (Some(Definition::Process(_)), _) => {
+                self.not_a_value(name, "a process; bind a task to it, and call that")
+            }
             (Some(Definition::Triggered), _) => {
                 self.not_a_value(name, "a recipe that only its trigger starts")
             }

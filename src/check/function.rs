@@ -128,8 +128,10 @@ impl Checker {
                             .unwrap_or_else(|| this.resolve_type(ty))
                     });
                     this.signatures[id].type_parameters = this.body.type_parameters.clone();
-                    if let ast::Implementation::Bound(name) = &function.implementation {
-                        this.bind_function(id, name);
+                    if let ast::Implementation::Bound(binding) = &function.implementation
+                        && !this.is_bound_outside(function)
+                    {
+                        this.bind_function(id, &binding.via);
                     }
                 }
                 _ => {}
@@ -148,11 +150,9 @@ impl Checker {
         match bound {
             Some(bound) => self.program.functions[id].implementation = bound,
             None => {
-                _ = self.error(
-                    Code::BadDeclaration,
-                    name.span,
-                    "a function's body goes in braces, without `=`",
-                )
+                _ = self
+                    .error(Code::BadDeclaration, name.span, "a function's body goes in braces, without `=`")
+                    .help("only a `task` can be bound to another program")
             }
         }
     }
@@ -182,13 +182,14 @@ impl Checker {
     }
 
     fn function_body(&mut self, id: FunctionId, function: &ast::Function) -> Expr {
-        let ast::Implementation::Body(body) = &function.implementation else {
-            return Expr::error(function.name.span);
-        };
         self.body.type_parameters = self.signatures[id].type_parameters.clone();
         for parameter in self.program.functions[id].parameters.clone() {
             self.bind(parameter, Introduced::Fixed);
         }
+        let body = match &function.implementation {
+            ast::Implementation::Body(body) => body,
+            ast::Implementation::Bound(binding) => return self.bound_task(id, function, binding),
+        };
         let result = self.program.functions[id].result.clone();
         self.body.lacks_result = function.kind == FunctionKind::Fn && function.result.is_none();
         let origin = function.result.as_ref().map_or(function.name.span, |result| result.span);

@@ -7,6 +7,7 @@
 mod addition;
 mod agent;
 mod aggregate;
+mod binding;
 mod border;
 mod call;
 mod condition;

@@ -156,6 +156,10 @@ impl Checker {
                 Declaration::Import(_) => {
                     self.misplaced(span, "only a file can import; add this to it and `:reload`")
                 }
+                Declaration::Input { .. } => {
+                    self.misplaced(span, "only a file has inputs; add this to it and `:reload`")
+                }
+                Declaration::Process(name, _) => names.push(("process", name)),
                 Declaration::Acquaintance { .. } => self.misplaced(
                     span,
                     "at the prompt, the agent that wants the facts says `interested in … from …`",

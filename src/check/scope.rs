@@ -37,6 +37,7 @@ pub enum Definition {
     Kind(KindId),
     Role(RoleId),
     Protocol(ProtocolId),
+    Process(ProcessId),
     /// A recipe that its trigger starts.
     Triggered,
 }

@@ -30,6 +30,10 @@ impl Supply {
     fn of(program: &Program) -> Supply {
         let mut supply = Supply::default();
         supply.makers.extend(program.rules.iter().map(|rule| (rule.owner, rule.table)));
+        let inputs = program.outside.inputs.iter();
+        supply
+            .makers
+            .extend(inputs.filter_map(|it| Some((Some(it.kind), program.schema.shapes[it.fact].table?))));
         let interests = program.interests.values().iter();
         supply.wanted.extend(interests.filter_map(|it| program.schema.shapes[it.filter.shape].table));
         for function in program.functions.values() {

@@ -48,6 +48,12 @@ impl<'p> Compiler<'p> {
         self.out.constraints =
             constraints.into_iter().map(|(&shape, &function)| (shape, self.code(function))).collect();
 
+        (self.out.outside, self.out.process_settings) = (source.outside.clone().into(), Default::default());
+        for settings in source.outside.processes.values().iter().filter_map(|process| process.settings) {
+            let code = self.reading_code(settings);
+            self.out.process_settings.push(code);
+        }
+
         let mut rules = ByOwner::default();
         let mut at_place = foldhash::HashMap::<_, usize>::default();
         for rule in &source.rules {

@@ -5,12 +5,16 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::time::{self, Duration, SystemTime};
 
 use super::MessageLog;
+use crate::bindings::{Reply, Supervisor};
+use crate::runtime::exchange::{Event, Order};
 use crate::runtime::{Host, Instant, Sent};
 use crate::source::{Code, Diagnostic, Report, Sources, Span};
 use crate::value::Names;
 
 /// How often the console shows one fault of one place before it only counts.
 const REPEATS_SHOWN: usize = 10;
+/// How long output may be held while other programs are waited for, in microseconds.
+const OUTPUT_DELAY: i64 = 2000;
 
 pub enum Clock {
     /// It stands still while agents work, and jumps when all of them wait. It starts in 1970.
@@ -24,11 +28,17 @@ pub struct World {
     pub clock: Clock,
     random: oorandom::Rand64,
     arguments: Vec<String>,
+    pub supervisor: Supervisor,
 }
 
 impl World {
     pub fn simulated(seed: u64, arguments: Vec<String>) -> World {
-        World { clock: Clock::Simulated(0), random: oorandom::Rand64::new(seed.into()), arguments }
+        World {
+            clock: Clock::Simulated(0),
+            random: oorandom::Rand64::new(seed.into()),
+            arguments,
+            supervisor: Supervisor::default(),
+        }
     }
 
     /// Without a seed, each run draws other numbers.
@@ -38,6 +48,23 @@ impl World {
         World {
             clock: Clock::Real(today.as_micros() as Instant, time::Instant::now()),
             ..World::simulated(seed, arguments)
+        }
+    }
+
+    /// Gives `task Name(…) = host` its work. That takes a JSON object with a field for each parameter.
+    pub fn register(&mut self, name: &str, task: impl FnMut(&str, Reply) + 'static) {
+        self.supervisor.host_tasks.insert(name.into(), Box::new(task));
+    }
+
+    fn exchange(&mut self, orders: &mut Vec<Order>, until: Option<Instant>, events: &mut Vec<Event>) {
+        let left = until.map(|time| Duration::from_micros(time.saturating_sub(self.now()).max(0) as u64));
+        match self.clock {
+            Clock::Real(..) => self.supervisor.exchange(orders, left, events),
+            Clock::Simulated(_) => {
+                if self.supervisor.exchange_simulated(orders, left, events) {
+                    until.into_iter().for_each(|time| self.sleep_until(time));
+                }
+            }
         }
     }
 
@@ -71,6 +98,10 @@ macro_rules! from_world {
         fn arguments(&self) -> &[String] {
             &self.world.arguments
         }
+
+        fn variable(&mut self, name: &str) -> Option<String> {
+            std::env::var_os(name).map(|value| value.to_string_lossy().into())
+        }
     };
 }
 
@@ -86,6 +117,7 @@ pub struct Console {
     failure: Option<io::Error>,
     /// Takes the messages of a run with `Options::watch_messages`.
     pub log: Option<MessageLog>,
+    last_flush: Instant,
 }
 
 impl Console {
@@ -100,6 +132,7 @@ impl Console {
             repeats: HashMap::new(),
             failure: None,
             log: None,
+            last_flush: 0,
         }
     }
 
@@ -140,6 +173,23 @@ impl Host for Console {
             self.flush();
         }
         self.world.sleep_until(time);
+    }
+
+    fn exchange(&mut self, orders: &mut Vec<Order>, until: Option<Instant>, events: &mut Vec<Event>) {
+        // A write for each call would cost as much as the call. So output waits while answers come at once.
+        if !self.out.buffer().is_empty() && until != Some(Instant::MIN) {
+            let soon = self
+                .last_flush
+                .checked_add(OUTPUT_DELAY)
+                .filter(|_| matches!(self.world.clock, Clock::Real(..)));
+            if let Some(soon) = soon.filter(|&soon| soon > self.now()) {
+                self.world.exchange(orders, Some(until.map_or(soon, |until| until.min(soon))), events);
+                return;
+            }
+            self.last_flush = self.now();
+            self.flush();
+        }
+        self.world.exchange(orders, until, events);
     }
 
     fn print(&mut self, text: &str) -> bool {
@@ -187,6 +237,10 @@ impl Host for Recorder {
 
     fn sleep_until(&mut self, time: Instant) {
         self.world.sleep_until(time);
+    }
+
+    fn exchange(&mut self, orders: &mut Vec<Order>, until: Option<Instant>, events: &mut Vec<Event>) {
+        self.world.exchange(orders, until, events);
     }
 
     fn print(&mut self, text: &str) -> bool {

@@ -3,6 +3,7 @@
 
 mod analysis;
 mod expr;
+mod outside;
 mod strata;
 
 use std::collections::HashMap;
@@ -12,6 +13,7 @@ pub use analysis::{Node, Use};
 pub use expr::{
     Argument, Arithmetic, Atom, Catches, Collection, Comparison, Condition, Expr, ExprKind, Goal,
 };
+pub use outside::{Binding, Input, Output, Outside, Process, Sends, Transport, Via};
 pub use strata::{Dependency, stratify};
 
 use crate::library::{Effects, Native, Operation};
@@ -30,6 +32,7 @@ pub struct Program {
     pub interests: IdVec<InterestId, Interest>,
     pub waits: IdVec<WaitId, Wait>,
     pub executions: IdVec<ExecutionId, Execution>,
+    pub outside: Outside,
     /// Whether any value can be a construction or a rule.
     pub has_constructions: bool,
     /// Whether a prompt may add to it while it runs, so that nothing can be left out as unused.

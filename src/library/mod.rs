@@ -14,7 +14,7 @@ pub use constructions::check_construction_size;
 pub use modules::{MODULES, Module};
 pub use numbers::finite;
 pub use operation::{Effects, Operation};
-pub use text::check_text_size;
+pub use text::{check_text_size, escaped_for_url};
 
 use crate::value::{FailureKind, Outcome, Value};
 
@@ -100,6 +100,7 @@ natives! {
         Lines lines, Join join, Trim trim, Upper upper, Lower lower, StartsWith starts_with,
         EndsWith ends_with, Find find, Replace replace, RepeatText repeat_text, TextToInt text_to_int,
         TextToReal text_to_real, Fixed fixed, CodePoint code_point, Character character,
+        EscapeForUrl escape_for_url,
     }
     tils {
         Script script,

@@ -3,8 +3,8 @@
 use std::ops::BitOr;
 
 use crate::types::{
-    ExecutionId, InterestId, KindId, Performative, Performatives, ProtocolId, ShapeId, TableId, TriggerId,
-    WaitId,
+    BindingId, ExecutionId, InterestId, KindId, Performative, Performatives, ProtocolId, ShapeId, TableId,
+    TriggerId, WaitId,
 };
 
 /// Each line gives the arguments, and after `->` the result.
@@ -16,6 +16,8 @@ pub enum Operation {
     Println,
     /// -> the arguments of the run
     Args,
+    /// name -> the environment variable, or None
+    Env,
     /// -> the clock's time
     Now,
     /// -> `t`: the time at which this step first asked for it
@@ -113,6 +115,8 @@ pub enum Operation {
     /// Lets the conversations of an input at a prompt outlive it, as its variables do.
     KeepOpened,
 
+    /// the three settings of `ir::Process`, then what is sent -> the answer of another program
+    Call(BindingId),
     /// duration
     Sleep,
     /// Notes that the task or recipe is being done.
@@ -191,6 +195,7 @@ impl Operation {
             "print" => Operation::Print,
             "println" => Operation::Println,
             "args" => Operation::Args,
+            "env" => Operation::Env,
             "now" => Operation::Now,
             "random" => Operation::Random,
             "random_int" => Operation::RandomInt,
@@ -237,6 +242,8 @@ impl Operation {
             Exit => (Effects::CONTROLS, "ends the run"),
             EnterTask(_) => (Effects::WRITES, "changes what the agent is doing"),
             Sleep | Yield | WaitUntil(_) | Await => (Effects::WAITS, "waits"),
+            Call(_) => (Effects::WAITS, "calls another program"),
+            Env => (Effects::PURE, ""),
             BeginWithin => (Effects::WAITS, "sets a time limit"),
             Args | PlaceOf | ReportBug | IsPast(_) | Constructs(_) | ToTil | Mentions | KeepAtomic
             | UndoAtomic | Name(_) | KeyOf | LeaveTask(_) | Schedule(_) | MarkStarted | StopStarted

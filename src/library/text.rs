@@ -126,3 +126,20 @@ pub fn character(arguments: &mut [Value]) -> Outcome {
         character.ok_or_else(|| FailureKind::Missing.because(format!("{number} is not a code point")))?;
     Ok(Value::text(character.to_string()))
 }
+
+/// Leaves only what means nothing in any part of a URL.
+pub fn escaped_for_url(text: &str) -> String {
+    const SPECIAL: &percent_encoding::AsciiSet =
+        &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    percent_encoding::utf8_percent_encode(text, SPECIAL).to_string()
+}
+
+/// Servers take `.` and `..` for steps of a path even when they are escaped.
+pub fn escape_for_url(arguments: &mut [Value]) -> Outcome {
+    match (arguments[0].as_text(), arguments[1].word() != 0) {
+        (step @ ("." | ".."), true) => {
+            Err(FailureKind::Constraint.because(format!("{step:?} cannot be a part of a URL's path")))
+        }
+        (text, _) => Ok(Value::text(escaped_for_url(text))),
+    }
+}

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 
 use super::Settings;
 use crate::driver::{Console, World};
+use crate::runtime::exchange::{Event, Order};
 use crate::runtime::{Host, Instant};
 use crate::source::{Diagnostic, Sources};
 
@@ -30,11 +31,12 @@ struct Shared {
 impl Screen {
     pub fn new(settings: &Settings, sources: Sources) -> Screen {
         let (seed, arguments) = (settings.seed, Vec::new());
-        let world = if settings.real_clock {
+        let mut world = if settings.real_clock {
             World::real(seed, arguments)
         } else {
             World::simulated(seed.unwrap_or(0), arguments)
         };
+        world.supervisor.interrupt = Some(settings.interrupt.clone());
         let console = Console::new(world, sources, settings.color).into();
         let (has_errors, is_closed, is_mid_line, traced) = Default::default();
         Screen(Rc::new(Shared {
@@ -118,6 +120,14 @@ impl Host for Screen {
             let next = if self.0.settings.real_clock { time.min(self.now() + NAP) } else { time };
             self.0.console.borrow_mut().sleep_until(next);
         }
+    }
+
+    fn exchange(&mut self, orders: &mut Vec<Order>, until: Option<Instant>, events: &mut Vec<Event>) {
+        self.0.console.borrow_mut().exchange(orders, until, events);
+    }
+
+    fn variable(&mut self, name: &str) -> Option<String> {
+        self.0.console.borrow_mut().variable(name)
     }
 
     fn random(&mut self) -> u64 {

@@ -94,6 +94,11 @@ pub enum Item {
     Lapse(TableId, Box<[Value]>, TimerKey),
     /// An `every` or an `after` is due.
     Tick(TriggerId),
+    /// Another program has pushed a fact.
+    Input {
+        fact: Value,
+        is_retracted: bool,
+    },
     /// There are fresh interests to tell.
     Sync,
     Stop,

@@ -1,6 +1,7 @@
 //! The one interface to the outside. The clock, random numbers and all output pass through it, so
 //! that a run can be simulated.
 
+use super::exchange::{Event, Order, Trouble};
 use super::watch::Sent;
 use crate::source::Diagnostic;
 use crate::store::DerivationLimits;
@@ -16,6 +17,23 @@ pub trait Host {
     fn sleep_until(&mut self, time: Instant);
     fn random(&mut self) -> u64;
     fn arguments(&self) -> &[String];
+    /// A variable of the environment.
+    fn variable(&mut self, _name: &str) -> Option<String> {
+        None
+    }
+    /// Takes all the orders for other programs, and waits until that time or until there are events.
+    /// With a time that has passed it only looks, and with none it waits for as long as it takes.
+    /// It is called between turns, and only once a program has given an order. By default every call fails.
+    fn exchange(&mut self, orders: &mut Vec<Order>, until: Option<Instant>, events: &mut Vec<Event>) {
+        events.extend(orders.drain(..).filter_map(|order| match order {
+            Order::Call(call, _) => {
+                Some(Event::Answer(call, Err(Trouble::failed("this host runs no other programs"))))
+            }
+            Order::Open(link, _) => Some(Event::Down { link, reason: None, comes_back: false }),
+            Order::Close(_) | Order::Cancel(_) => None,
+        }));
+        until.into_iter().filter(|_| events.is_empty()).for_each(|time| self.sleep_until(time));
+    }
     /// Writes the program's output. False if nobody reads it any more, which ends the run.
     fn print(&mut self, text: &str) -> bool;
     /// Called every few milliseconds of work, so that output need not wait for a busy run to end.

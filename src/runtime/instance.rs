@@ -61,6 +61,7 @@ pub enum Wait {
     Turn,
     Sleep(TimerKey),
     Answer(AgentId),
+    Outside(super::exchange::CallId),
     Recipe,
     Moves(Box<Listening>),
     /// Only on its way to be parked.
@@ -242,6 +243,7 @@ impl Runtime<'_> {
             (Wait::Moves(listening), _) => {
                 listening.timer.into_iter().for_each(|timer| self.timers.cancel(timer))
             }
+            (Wait::Outside(call), _) => self.outside.abandon(call),
             (Wait::Condition(table, cells), _) => drop(self.world().0.retract(table, &cells)),
             _ => {}
         }

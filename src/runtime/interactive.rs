@@ -20,6 +20,9 @@ use crate::store::{Store, Table, View};
 use crate::types::{AgentId, CodeId, KindId, TableId, TriggerId};
 use crate::value::{FailureKind, Fault, Handle, Names, Outcome, Value};
 
+/// How long `settle` waits for the answers of other programs, in microseconds.
+const PATIENCE: i64 = 10_000_000;
+
 /// Why something asked of a run did not come to its end.
 pub enum Halt {
     Interrupted,
@@ -76,15 +79,15 @@ impl<'h> Runtime<'h> {
     }
 
     /// Runs until every agent waits, without waiting for the clock.
+    /// Other programs get a while to answer.
     pub fn settle(&mut self) -> Result<(), Halt> {
-        self.run_on(
-            None,
-            |runtime| {
-                runtime.ready.is_empty()
-                    && runtime.next_due().is_none_or(|due| due > runtime.machine.host.now())
-            },
-            None,
-        )
+        let is_idle = |runtime: &mut Self| {
+            runtime.ready.is_empty() && runtime.next_due().is_none_or(|due| due > runtime.machine.host.now())
+        };
+        self.run_on(None, is_idle, None)?;
+        self.look_outside();
+        let end = self.machine.host.now().saturating_add(PATIENCE);
+        self.run_on(Some(end), |runtime| is_idle(runtime) && !runtime.outside.is_awaited(), None)
     }
 
     /// Runs until nothing more can happen, and reports what still waits then.
@@ -128,8 +131,11 @@ impl<'h> Runtime<'h> {
         loop {
             self.check_halt(None)?;
             let Some(&agent) = self.ready.front() else {
-                let Some(next) = self.timers.next() else { return Ok(None) };
-                self.machine.host.sleep_until(next);
+                match self.timers.next() {
+                    _ if self.outside.is_used && self.wait_outside(None) => {}
+                    Some(next) => self.machine.host.sleep_until(next),
+                    None => return Ok(None),
+                }
                 let now = self.machine.host.now();
                 self.fire_timers(now);
                 continue;

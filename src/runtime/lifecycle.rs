@@ -108,7 +108,9 @@ impl Runtime<'_> {
     /// Runs an agent's declarations within the current step, so that its interests are in place as
     /// soon as `spawn` is over. If they fail, the agent never starts.
     pub(super) fn initialise(&mut self, agent: AgentId) -> Result<(), Fault> {
-        let Some(init) = self.machine.program.agents[self.agents[agent].kind].init else { return Ok(()) };
+        let Some(init) = self.machine.program.agents[self.agents[agent].kind].init else {
+            return self.connect_new(agent);
+        };
         let spawner = std::mem::replace(&mut self.running, Running::idle(agent));
         let fuel = std::mem::replace(&mut self.machine.vm.fuel, self.machine.options.limits.evaluation_fuel);
         let outer = self.machine.vm.enter(&self.machine.program, init, std::iter::empty());
@@ -126,7 +128,7 @@ impl Runtime<'_> {
             self.flush_outbox();
         }
         self.running = spawner;
-        outcome
+        outcome.and_then(|()| self.connect_new(agent))
     }
 
     /// The first step is the declarations together with `on start` up to its first wait.
@@ -216,6 +218,9 @@ impl Runtime<'_> {
         self.trace(|_| "stops".into());
         self.note_death();
         self.withdraw_interests();
+        if self.outside.is_used {
+            self.disconnect();
+        }
         let agent = self.agent();
         let (kind, is_scheduled) = (agent.kind, agent.is_scheduled);
         let Agent { mailbox, extras, .. } =

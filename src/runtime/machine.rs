@@ -146,6 +146,7 @@ impl<'h> Machine<'h> {
     ) -> Outcome {
         Ok(match operation {
             Operation::Args => Value::list(self.host.arguments().iter().map(Value::text)),
+            Operation::Env => self.host.variable(arguments[0].as_text()).map_or(Value::None, Value::text),
             Operation::Now => {
                 let now = self.host.now();
                 self.step_time.get_or_insert(now);

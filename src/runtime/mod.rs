@@ -8,6 +8,7 @@ mod agenda;
 mod agent;
 mod commit;
 mod conversations;
+pub mod exchange;
 mod execution;
 mod facts;
 mod firing;
@@ -25,6 +26,7 @@ mod listening;
 mod machine;
 mod messages;
 mod moves;
+mod outside;
 mod relay;
 mod report;
 mod revision;
@@ -70,6 +72,7 @@ pub struct Runtime<'h> {
     running: Running,
     instances: SlotMap<InstanceId, Instance>,
     timers: timers::Timers,
+    outside: outside::Outside,
     subscriptions: subscriptions::Subscriptions,
     conversations: conversations::Conversations,
     watch: watch::Watch,
@@ -119,6 +122,7 @@ impl<'h> Runtime<'h> {
             running,
             instances,
             timers,
+            outside: Default::default(),
             subscriptions,
             conversations: Default::default(),
             watch: Default::default(),
@@ -138,6 +142,7 @@ impl<'h> Runtime<'h> {
         let ran_dry = self.run_until(until.map(|until| self.machine.began.saturating_add(until)), |_| false);
         let is_kept = self.keep_at_end();
         let summary = Summary { is_kept, ..self.finish(ran_dry) };
+        self.leave_outside();
         if leak {
             std::mem::forget(self);
         }
@@ -160,6 +165,19 @@ impl<'h> Runtime<'h> {
                         self.exit.get_or_insert(0);
                     }
                 }
+                if self.outside.is_used && self.exit.is_none() {
+                    self.glance_outside(readings);
+                }
+            } else if self.outside.is_used {
+                self.keep_while_idle();
+                if self.exit.is_none() && !self.wait_outside(end) {
+                    return true;
+                }
+                let is_over =
+                    |end| self.timers.next().is_none_or(|next| next > end) && self.machine.host.now() >= end;
+                if end.is_some_and(is_over) && self.ready.is_empty() {
+                    break;
+                }
             } else {
                 let Some(next) = self.timers.next() else { return true };
                 self.keep_while_idle();
@@ -170,6 +188,9 @@ impl<'h> Runtime<'h> {
                 if end.is_some_and(|end| next > end) {
                     break;
                 }
+            }
+            if std::mem::take(&mut self.outside.has_misfit) {
+                break;
             }
             self.allowance = FUEL_PER_CLOCK_READING;
             let now = self.machine.host.now();
@@ -248,6 +269,7 @@ impl<'h> Runtime<'h> {
             Some(Item::Held(trigger, columns, timer)) => self.has_held(trigger, &columns, timer),
             Some(Item::Lapse(table, cells, timer)) => self.lapse(table, &cells, timer),
             Some(Item::Tick(trigger)) => self.tick(trigger),
+            Some(Item::Input { fact, is_retracted }) => self.take_input(fact, is_retracted),
             Some(Item::Sync) => self.commit(),
             Some(Item::Stop) => self.stop_agent(),
             None => return false,

@@ -194,6 +194,7 @@ impl Runtime<'_> {
             }
             Stop => self.stop(&arguments[0])?,
             AnswerQueries => self.answer_queries(arguments[0].word() != 0),
+            Call(binding) => return self.call_outside(binding, arguments),
             Sleep if arguments[0].as_int() > 0 => return Ok(self.sleep(&arguments[0])),
             Sleep | Yield => return Ok(self.yield_step()),
             EnterTask(task) => self.note_doing(task, true),

@@ -96,6 +96,8 @@ pub enum Command {
 #[derive(Debug)]
 pub enum Declaration {
     Import(Expr),
+    Process(Name, Box<Binding>),
+    Input { fact: Name, source: Box<Binding> },
     Ontology(Name, Block),
     Enum { name: Name, parameters: Vec<Name>, variants: Vec<(Name, Vec<Slot>)> },
     Concept(Concept),
@@ -208,8 +210,25 @@ pub struct Function {
 #[derive(Debug)]
 pub enum Implementation {
     Body(Body),
-    /// `= name`: the library's way to reach a function written in Rust.
-    Bound(Name),
+    /// A task's way to another program, or the library's to a function written in Rust.
+    Bound(Box<Binding>),
+}
+
+/// Such as `run ["wc", "-l"] { output: text }`, or `Legacy "evaluate"`.
+#[derive(Debug)]
+pub struct Binding {
+    pub via: Name,
+    /// Whether `via` is capitalised.
+    pub names_process: bool,
+    pub operand: Option<Expr>,
+    pub options: Vec<(Name, Expr)>,
+    pub span: Span,
+}
+
+impl Binding {
+    pub fn option(&self, name: &str) -> Option<&Expr> {
+        self.options.iter().find(|(own, _)| &*own.text == name).map(|(_, value)| value)
+    }
 }
 
 /// A block and its `on failure` clause.

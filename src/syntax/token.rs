@@ -106,6 +106,8 @@ pub enum Token {
     Within,
     Propose, Protocol, Receive,
 
+    Input, Process,
+
     /// Stands for text whose error has been reported.
     Error,
 }

@@ -49,6 +49,9 @@ ids! {
     /// A `^2`, or a test for what a construction constructs.
     ExecutionId,
     QueryId,
+    ProcessId,
+    /// A task that another program does.
+    BindingId,
     AgentId,
 }
 

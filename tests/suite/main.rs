@@ -2,6 +2,7 @@
 //!
 //! The random tests try a few seeds each. `TILA_SEEDS=1000..5000` has them try those instead.
 
+mod bindings;
 mod command;
 mod content;
 mod conversations;

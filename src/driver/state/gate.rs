@@ -2,6 +2,7 @@
 
 use super::Unusable;
 use super::file::StateFile;
+use crate::runtime::exchange::{Event, Order};
 use crate::runtime::rows::Changes;
 use crate::runtime::{Host, Instant, Sent};
 use crate::source::Diagnostic;
@@ -115,6 +116,14 @@ impl Host for Gate<'_> {
 
     fn sleep_until(&mut self, time: Instant) {
         self.host.sleep_until(time);
+    }
+
+    fn exchange(&mut self, orders: &mut Vec<Order>, until: Option<Instant>, events: &mut Vec<Event>) {
+        self.host.exchange(orders, until, events);
+    }
+
+    fn variable(&mut self, name: &str) -> Option<String> {
+        self.host.variable(name)
     }
 
     fn random(&mut self) -> u64 {
