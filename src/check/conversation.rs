@@ -342,7 +342,7 @@ impl Checker {
         };
         let (mut steps, absent) = (Vec::new(), Expr::none(span));
         let verdict =
-            Expr::operation(Operation::Propose { quits }, arguments, Type::DYNAMIC.optional(), span);
+            Expr::operation(Operation::Propose { quits, live: 0 }, arguments, Type::DYNAMIC.optional(), span);
         let verdict = self.hold(verdict, &mut steps);
         let granted = if is_used { verdict.clone().slot(1, ty.clone()) } else { Expr::unit(span) };
         let talk = Some(handling.conversation);

@@ -129,6 +129,9 @@ impl<'p> Builder<'_, 'p> {
                 self.emit(Instruction::Inform { receiver, content });
                 self.unit(dest);
             }
+            &ExprKind::Operation(Operation::Propose { quits, .. }, ref arguments) => {
+                self.operate(Operation::Propose { quits, live: self.top().0.0 }, arguments, repr, dest)
+            }
             ExprKind::Operation(operation, arguments) => self.operate(*operation, arguments, repr, dest),
         }
     }

@@ -100,9 +100,10 @@ pub enum Operation {
     /// conversation, time limit or None -> the number of one of these performatives, and its content
     Receive(Performatives),
     /// conversation, bid -> the acceptance, as `Receive` gives it, or None. With None, a handler that
-    /// `quits` does nothing but end.
+    /// `quits` does nothing but end. The compiler fills in how many scalar registers are `live`.
     Propose {
         quits: bool,
+        live: u16,
     },
     /// conversations, how many bids will do, time limit or None -> bids
     Proposals,

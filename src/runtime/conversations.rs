@@ -9,7 +9,7 @@ use super::host::Instant;
 use super::instance::{InstanceId, Ticket};
 use crate::types::{AgentId, Performative, Position, ProtocolId, Side, TriggerId};
 use crate::value::{Value, Word};
-use crate::vm::Suspended;
+use crate::vm::Frozen;
 
 /// One side of one conversation, which is what a program holds. It is void once the record is reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,8 +30,8 @@ pub struct Conversation {
     /// Whether it was cut short, so that a further move is bad luck rather than a bug.
     pub is_broken: bool,
     pub handler: Handler,
-    /// The frame of a parked handler. It keeps its memory from one conversation to the next.
-    pub frame: Suspended,
+    /// That of a parked handler.
+    pub frame: Frozen,
     pub parties: [Party; 2],
 }
 
@@ -73,7 +73,7 @@ pub struct Inbox {
     rest: Option<Box<VecDeque<Unread>>>,
 }
 
-/// Unlike a slot map, it keeps the memory of a record that is free.
+/// Unlike in a slot map, a free record stays in place, so opening one writes only what changes.
 #[derive(Default)]
 pub struct Conversations {
     records: Vec<Conversation>,
@@ -167,7 +167,7 @@ impl Conversations {
                 since,
                 is_broken: false,
                 handler: Handler::Unrecorded,
-                frame: Suspended::default(),
+                frame: Frozen::default(),
                 parties: agents.map(|agent| Party::new(agent, at)),
             });
             self.records.len() as u32 - 1
@@ -179,6 +179,14 @@ impl Conversations {
             (party.agent, party.view, party.has_left, party.listener) = (agent, at, false, None);
         }
         Seat { place: place * 2, generation: record.generation }
+    }
+
+    /// Reads a word from each part of a record, so that the cache fetches it.
+    #[inline]
+    pub fn touch(&self, seat: Seat) -> u64 {
+        let Conversation { number, handler, frame, parties: [one, other], .. } = &self[seat];
+        let flags = [matches!(handler, Handler::Unrecorded), frame.is_empty(), one.has_left, other.has_left];
+        flags.into_iter().map(u64::from).fold(*number, u64::wrapping_add)
     }
 
     /// Whether that side is still in the conversation.

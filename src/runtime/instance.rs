@@ -68,6 +68,7 @@ pub enum Wait {
     Verdict {
         seat: Seat,
         quits: bool,
+        live: u16,
     },
     /// Its row in the table of a `wait until`.
     Condition(TableId, Slots),

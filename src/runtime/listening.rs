@@ -12,8 +12,9 @@ use super::host::Instant;
 use super::instance::{InstanceId, Origin, Ticket, Wait};
 use super::step::Next;
 use super::timers::{Timer, TimerKey};
+use crate::bytecode::operand::Scalar;
 use crate::types::{AgentId, Performative, Performatives, ShapeId, Side};
-use crate::value::{FailureKind, Fault, Outcome, Value};
+use crate::value::{FailureKind, Fault, Outcome, Record, Value};
 
 /// What wakes a listener to look at its conversations. Its timer brings `Value::Unit`.
 const NEWS: Outcome = Ok(Value::None);
@@ -61,7 +62,7 @@ impl Runtime<'_> {
 
     /// Gives `None` unless the proposal is accepted. `quits` says that the handler then does no more.
     #[inline]
-    pub(super) fn propose(&mut self, talk: Value, bid: Value, quits: bool) -> Result<Next, Fault> {
+    pub(super) fn propose(&mut self, talk: Value, bid: Value, quits: bool, live: u16) -> Result<Next, Fault> {
         let seat = match self
             .seat(&talk)
             .and_then(|seat| self.make_move(seat, Performative::Propose, bid).map(|()| seat))
@@ -79,21 +80,21 @@ impl Runtime<'_> {
             && state.deadline.is_none()
             && !state.is_turn_of(Side::Participant)
         {
-            return Ok(Next::Wait(Wait::Verdict { seat, quits }));
+            return Ok(Next::Wait(Wait::Verdict { seat, quits, live }));
         }
         self.listen(talk, Wanted::Verdict, &Value::None)
     }
 
     /// Keeps the running handler in its conversation.
     #[inline]
-    pub(super) fn park_bidder(&mut self, seat: Seat, quits: bool) {
+    pub(super) fn park_bidder(&mut self, seat: Seat, quits: bool, live: u16) {
         let Origin { trigger: Some(trigger), content, .. } = std::mem::take(&mut self.running.origin) else {
             unreachable!("only a handler is parked")
         };
         self.conversations.parked += 1;
         let conversation = &mut self.conversations[seat];
         conversation.handler = Handler::Parked { trigger, content, quits };
-        self.machine.vm.suspend(&self.machine.program, &mut conversation.frame);
+        self.machine.vm.freeze(&self.machine.program, Scalar(live), &mut conversation.frame);
     }
 
     /// Makes a parked handler a recipe that waits like any other.
@@ -105,7 +106,7 @@ impl Runtime<'_> {
         let listening =
             Listening { talks: seat.value(), wanted: Wanted::Verdict, limit: None, timer: None, silent: 1 };
         let id = self.as_agent(agent, |this| this.new_instance(origin, Wait::Moves(listening.into())));
-        std::mem::swap(&mut self.instances[id].stack, &mut self.conversations[seat].frame);
+        self.instances[id].stack = self.conversations[seat].frame.thaw(&self.machine.program);
         self.conversations.party(seat).listener = self.ticket_of(id);
     }
 
@@ -154,7 +155,7 @@ impl Runtime<'_> {
     }
 
     /// Tells whoever listens on a seat that there is no more reason to wait for it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn notify(&mut self, seat: Seat, is_bid: bool) {
         let party = self.conversations.party(seat);
         let (agent, Some(ticket)) = (party.agent, party.listener.take()) else { return };
@@ -294,7 +295,7 @@ impl Runtime<'_> {
                     let Some(Unread { content, to, .. }) = party.read() else { continue };
                     if (!is_over || to.is_over()) && self.vet_move(&content).is_none() {
                         let bidder = Value::agent(self.conversations.party(seat.other()).agent);
-                        bids.push(Value::Record(crate::value::Record::taking(
+                        bids.push(Value::Record(Record::taking(
                             ShapeId::BID,
                             &mut [content, bidder, seat.value()],
                         )));

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::Runtime;
 use super::agent::{Item, Message, Route};
-use super::conversations::{Handler, Seat, Unread};
+use super::conversations::{Conversation, Handler, Party, Seat, Unread};
 use super::instance::{InstanceId, Origin, is_own_refusal};
 use crate::types::{AgentId, Move, Performative, Position, Protocol, ProtocolId, Side, State, TriggerId};
 use crate::value::{FailureKind, Fault, Outcome, Value};
@@ -66,6 +66,7 @@ impl Runtime<'_> {
     /// Runs the handler of an opening move, unless the initiator has cancelled it meanwhile.
     #[inline]
     pub(super) fn join(&mut self, seat: Seat, trigger: TriggerId, sender: AgentId, content: Value) {
+        self.fetch_openings();
         if self.conversations[seat].is_broken {
             return self.leave(seat);
         }
@@ -80,8 +81,25 @@ impl Runtime<'_> {
         self.begin(body, [content, Value::agent(sender), seat.value()].into_iter());
     }
 
-    /// The running agent's seat in a conversation that it has not left.
+    /// The openings in one mailbox come from different rounds, so their records lie far apart. Fetched
+    /// together, they cost one wait for memory rather than one each (`examples/bench/contract_net.agent`).
     #[inline]
+    fn fetch_openings(&self) {
+        const BATCH: usize = 16;
+        let mailbox = &self.agents[self.running.agent].mailbox;
+        if !mailbox.is_empty() && mailbox.len().is_multiple_of(BATCH) {
+            let touch = |item: &Item| match item {
+                Item::Message(Message { route: Route::Opening(seat, _), .. }) => {
+                    self.conversations.touch(*seat)
+                }
+                _ => 0,
+            };
+            std::hint::black_box(mailbox.iter().take(BATCH).map(touch).fold(0, u64::wrapping_add));
+        }
+    }
+
+    /// The running agent's seat in a conversation that it has not left.
+    #[inline(always)]
     pub(super) fn seat(&mut self, value: &Value) -> Result<Seat, Fault> {
         let seat = Seat::of(value);
         if !self.conversations.is_taken(seat) || self.conversations.party(seat).agent != self.running.agent {
@@ -114,7 +132,7 @@ impl Runtime<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn make_move(
         &mut self,
         seat: Seat,
@@ -204,7 +222,6 @@ impl Runtime<'_> {
         }))
     }
 
-    #[inline]
     fn make_default(&mut self, seat: Seat, performative: Performative, to: Position) {
         let content =
             if performative.is_bad_news() { Value::text("no reason was given") } else { Value::Unit };
@@ -212,7 +229,7 @@ impl Runtime<'_> {
     }
 
     /// Makes a move that is known to be allowed, and brings it to the other side.
-    #[inline]
+    #[inline(always)]
     fn pass_on(&mut self, seat: Seat, performative: Performative, to: Position, content: Value) {
         if self.machine.options.is_watched() {
             self.watch_move(seat, performative, &content);
@@ -267,8 +284,39 @@ impl Runtime<'_> {
     pub(super) fn leave_opened(&mut self, instance: InstanceId, mark: u64) {
         let mut opened = std::mem::take(&mut self.instances[instance].opened);
         let first = opened.partition_point(|&(serial, _)| serial < mark);
-        opened.drain(first..).for_each(|(_, seat)| self.leave(seat));
+        for (_, seat) in opened.drain(first..) {
+            if !self.drop_losing_bid(seat) {
+                self.leave(seat);
+            }
+        }
         self.instances[instance].opened = opened;
+    }
+
+    /// The short way to leave, where all that it comes to is a rejection that nobody sees.
+    #[inline]
+    fn drop_losing_bid(&mut self, seat: Seat) -> bool {
+        let is_rejection =
+            |it: &Move| (it.performative, it.to) == (Performative::RejectProposal, Protocol::END);
+        let is_unseen = self.conversations.is_taken(seat)
+            && matches!(
+                self.conversations[seat],
+                Conversation {
+                    handler: Handler::Parked { quits: true, .. },
+                    parties: [Party { listener: None, .. }, _],
+                    ..
+                }
+            )
+            && !self.machine.options.is_watched()
+            && self.state(seat).default_of(Side::Initiator).is_some_and(is_rejection);
+        if is_unseen {
+            self.conversations.take_handler(seat);
+            let Conversation { frame, parties: [initiator, participant], .. } = &mut self.conversations[seat];
+            frame.clear();
+            initiator.unread.clear();
+            (initiator.has_left, participant.has_left) = (true, true);
+            self.conversations.release(seat);
+        }
+        is_unseen
     }
 
     /// A started recipe hands what is still open, such as the bids that it gives, to the one that started it.
@@ -369,9 +417,14 @@ impl Runtime<'_> {
     #[inline]
     fn notice_stop(&mut self, seat: Seat) {
         if self.conversations.is_orphaned(seat) {
-            let agent = self.conversations.party(seat.other()).agent;
-            self.turn_down(seat.other(), self.stopped_early(agent));
+            self.report_stop(seat.other());
         }
+    }
+
+    #[cold]
+    fn report_stop(&mut self, participant: Seat) {
+        let agent = self.conversations.party(participant).agent;
+        self.turn_down(participant, self.stopped_early(agent));
     }
 
     /// The handler has ended. Its value is its answer, where the protocol waits for one.

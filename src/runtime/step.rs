@@ -44,8 +44,8 @@ impl Runtime<'_> {
     pub(super) fn proceed(&mut self) {
         match self.drive() {
             Pause::Ended(outcome) => self.end_recipe(outcome),
-            Pause::Waits(Wait::Verdict { seat, quits }) => {
-                self.park_bidder(seat, quits);
+            Pause::Waits(Wait::Verdict { seat, quits, live }) => {
+                self.park_bidder(seat, quits, live);
                 self.commit();
             }
             Pause::Waits(wait) => {
@@ -123,9 +123,9 @@ impl Runtime<'_> {
                 let (receiver, content) = (receiver.as_agent(), content.take());
                 self.send(performative, receiver, content)
             }
-            (Operation::Propose { quits }, [talk, bid]) => {
+            (Operation::Propose { quits, live }, [talk, bid]) => {
                 let (talk, bid) = (talk.take(), bid.take());
-                self.propose(talk, bid, quits)
+                self.propose(talk, bid, quits, live)
             }
             (Operation::Name(kind), [key]) => {
                 let key = key.take();

@@ -85,6 +85,14 @@ pub struct Suspended {
     at: Position,
 }
 
+/// The only frame of a recipe that waits, without its dead registers. A small one needs no memory of its own.
+#[derive(Debug, Default)]
+pub struct Frozen {
+    next: u32,
+    scalars: SmallVec<[Word; 4]>,
+    values: SmallVec<[Value; 2]>,
+}
+
 impl Vm {
     pub fn new(max_depth: usize) -> Vm {
         // Zeroed memory is not touched until it is used.
@@ -248,6 +256,21 @@ impl Vm {
         into.frames.append(&mut self.frames);
     }
 
+    /// Moves out a stack of one frame, in which the registers from the request's arguments up are dead, and
+    /// so are the scalars from `live` up. `into` must be empty.
+    #[inline]
+    pub fn freeze(&mut self, program: &Program, live: Scalar, into: &mut Frozen) {
+        let Instruction::Operate { arguments, .. } = self.request(program) else { return };
+        let (_, top) = self.top(program);
+        let (values, dead) = self.values[..top].split_at_mut(arguments.first.into());
+        let used = values.iter().rposition(|value| !matches!(value, Value::None)).map_or(0, |last| last + 1);
+        values[..used].iter_mut().for_each(|value| into.values.push(value.take()));
+        dead.iter_mut().for_each(|value| value.set(Value::None));
+        self.scalars[..live.0.into()].iter().for_each(|&word| into.scalars.push(word));
+        into.next = self.at.next;
+        self.frames.clear();
+    }
+
     /// The stack must be empty. `from` keeps its memory for the next wait.
     pub fn resume(&mut self, program: &Program, from: &mut Suspended) {
         self.at = from.at;
@@ -273,15 +296,37 @@ impl Vm {
     }
 }
 
-impl Suspended {
-    /// Drops the frames, and keeps their memory.
+impl Frozen {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.scalars.is_empty() & self.values.is_empty()
+    }
+
     #[inline]
     pub fn clear(&mut self) {
         self.scalars.clear();
-        self.values.drain(..).for_each(Value::discard);
-        self.frames.clear();
+        while let Some(value) = self.values.pop() {
+            value.discard();
+        }
     }
 
+    /// Leaves it empty.
+    pub fn thaw(&mut self, program: &Program) -> Suspended {
+        let function = &program.functions[program.sites[self.next as usize].function];
+        let halt = Position { next: function.result as u32, ..Position::default() };
+        let mut values = Vec::with_capacity(function.values.into());
+        values.extend(self.values.drain(..));
+        values.resize_with(function.values.into(), Value::default);
+        Suspended {
+            scalars: self.scalars.drain(..).collect(),
+            values,
+            frames: vec![Frame { caller: halt, to: 0 }],
+            at: Position { next: self.next, ..halt },
+        }
+    }
+}
+
+impl Suspended {
     /// Where it waits, then the calls that led there.
     pub fn trace(&self, program: &Program) -> impl Iterator<Item = Span> {
         let positions =

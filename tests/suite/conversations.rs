@@ -10,7 +10,7 @@ use tila::source::{Code, Diagnostic};
 use tila::types::{AgentId, Performative, Position, ProtocolId, Side};
 use tila::value::Names;
 
-use crate::support::{Random, check, drawn, for_each_seed, join};
+use crate::support::{Random, check, drawn, for_each_seed, join, run_with};
 
 /// Follows each conversation, as a reader of the run's log would.
 struct Auditor {
@@ -148,7 +148,7 @@ fn market(random: &mut Random) -> String {
         let (body, limit) = (random.pick(&rounds), random.pick(&["Forever", "Forever", "1s", "4s"]));
         program += &format!("recipe Round{round}(firms: List(Agent)) {{ {body} }}\n");
         program += &format!(
-            "Round{round}(firms) within {limit} on failure e {{ if e.kind = Constraint {{ fail e }} }}\n"
+            "Round{round}(firms) within {limit} on failure e {{ if e.kind = Constraint {{ fail e }}; Println(e) }}; Println(Now())\n"
         );
     }
     program + "Println(\"all rounds have ended\")\n"
@@ -159,7 +159,11 @@ fn every_round_ends_and_every_message_is_legal() {
     for_each_seed(60, market, |program| {
         for fuel in [20_000, 1] {
             let Recorder { output, diagnostics, .. } = audit(program, fuel).recorder;
-            assert_eq!(output, "all rounds have ended\n");
+            // A run that nobody watches takes short cuts.
+            let mut unwatched = Options::default();
+            unwatched.limits.fuel = fuel;
+            assert_eq!(run_with(&mut check(program), true, unwatched).output, output);
+            assert!(output.ends_with("all rounds have ended\n"));
             for Diagnostic { code, message, .. } in diagnostics {
                 assert!(code == Code::UnhandledFailure && message.ends_with("crash"), "{message}");
             }
