@@ -55,13 +55,16 @@ impl<'a> Scanner<'a> {
         Datum { text: self.text(item), is_expression: item.kind == Kind::List }
     }
 
-    /// The next byte that is not white space.
+    /// The next byte that is not white space. Messages copied from a web page have no-break spaces.
     pub fn peek(&mut self) -> Option<u8> {
         let bytes = self.text.as_bytes();
-        while *bytes.get(self.at)? <= b' ' {
-            self.at += 1;
+        loop {
+            match bytes[self.at..] {
+                [..=b' ', ..] => self.at += 1,
+                [0xC2, 0xA0, ..] => self.at += 2,
+                ref rest => return rest.first().copied(),
+            }
         }
-        Some(bytes[self.at])
     }
 
     /// Steps over `(` and one of these words, if they come next, and gives their place.
@@ -153,8 +156,12 @@ impl<'a> Scanner<'a> {
     fn word(&mut self) -> Span {
         let (start, rest) = (self.at, &self.text.as_bytes()[self.at..]);
         let may_hold_quotes = self.escapes == Escapes::Acl && !matches!(rest.first(), Some(b':' | b'"'));
-        let ends = |&byte: &u8| is_delimiter(byte) || byte == b'"' && !may_hold_quotes;
-        self.at += rest.iter().position(ends).unwrap_or(rest.len());
+        let ends = |&at: &usize| match rest[at] {
+            b'"' => !may_hold_quotes,
+            0xC2 => rest.get(at + 1) == Some(&0xA0),
+            byte => is_delimiter(byte),
+        };
+        self.at += (0..rest.len()).find(ends).unwrap_or(rest.len());
         span(start, self.at)
     }
 
@@ -206,9 +213,12 @@ pub fn is_expression(text: &str, escapes: Escapes) -> bool {
     if scanner.peek().is_none() || scanner.at > 0 || scanner.item().is_err() || scanner.at < text.len() {
         return false;
     }
-    let (mut scanner, mut end_of_item) = (Scanner::new(text, escapes), None);
-    while let Some(byte) = scanner.peek() {
-        if end_of_item == Some(scanner.at) && !is_delimiter(byte) {
+    let (mut scanner, mut follows_item) = (Scanner::new(text, escapes), false);
+    loop {
+        let start = scanner.at;
+        let Some(byte) = scanner.peek() else { return true };
+        let gap = &text[start..scanner.at];
+        if !gap.is_ascii() || gap.is_empty() && follows_item && !is_delimiter(byte) {
             return false;
         }
         let is_mark = escapes == Escapes::Kqml
@@ -220,9 +230,8 @@ pub fn is_expression(text: &str, escapes: Escapes) -> bool {
         } else if !scanner.atom().is_ok_and(|it| it.kind != Kind::Word || is_word(scanner.raw(it.span))) {
             return false;
         }
-        end_of_item = (!is_mark && byte != b'(').then_some(scanner.at);
+        follows_item = !is_mark && byte != b'(';
     }
-    true
 }
 
 /// Where the next message seems to start, in a text that starts with a broken one at `column`, or with

@@ -100,11 +100,19 @@ impl Conversation {
         self.first.place
     }
 
-    /// The pair that a message is between, and the side that sends it.
+    /// The pair that a message is between, and the side that sends it. One that has ended comes last.
     fn find(&self, sender: &Name, receiver: &Name) -> Option<([Name; 2], Side)> {
         let between = |sender: &Name, receiver: &Name| {
-            let pairs = Side::BOTH.into_iter().map(|side| (pair_of(side, sender, receiver), side));
-            pairs.into_iter().find(|(names, _)| self.pairs.contains_key(names))
+            let mut ended = None;
+            for side in Side::BOTH {
+                let names = pair_of(side, sender, receiver);
+                match self.pairs.get(&names) {
+                    Some(pair) if !pair.at.is_over() => return Some((names, side)),
+                    Some(_) => ended = ended.or(Some((names, side))),
+                    None => {}
+                }
+            }
+            ended
         };
         between(sender, receiver)
             .or_else(|| between(sender, self.stand_ins.get(receiver)?))
@@ -234,12 +242,9 @@ impl Judge<'_> {
             });
             return None;
         }
-        // A pair that has ended may go on with another protocol.
-        let goes_on =
-            |pair: &Pair| !pair.at.is_over() || turn.protocol.is_none_or(|named| named == pair.protocol);
         let found = conversation
             .find(turn.sender, &turn.receiver)
-            .filter(|(names, _)| goes_on(&conversation.pairs[names]));
+            .filter(|(names, side)| !self.starts_afresh(&conversation.pairs[names], *side, turn));
         let is_new = found.is_none();
         let (names, side) = found.or_else(|| self.add_pair(conversation, turn))?;
         let first = (is_new && conversation.start() != turn.entry.place).then(|| conversation.first.clone());
@@ -256,6 +261,17 @@ impl Judge<'_> {
             pair.pass_over(protocol, side, turn.performative);
             report
         })
+    }
+
+    /// Two agents that have ended may go on with another protocol, or with their roles exchanged.
+    fn starts_afresh(&self, pair: &Pair, side: Side, turn: &Turn) -> bool {
+        let protocol = &self.protocols[pair.protocol];
+        let takes_the_lead = || {
+            side == Side::Participant
+                && protocol.step(Position::START, Side::Initiator, turn.performative).is_some()
+                && protocol.states.iter().all(|state| state.find(side, turn.performative).is_none())
+        };
+        pair.at.is_over() && (turn.protocol.is_some_and(|named| named != pair.protocol) || takes_the_lead())
     }
 
     /// If the message opens nothing, its sender is taken for the side that sends such messages.

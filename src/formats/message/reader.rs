@@ -114,19 +114,20 @@ impl<R: Read> Reader<R> {
             is_at_end: false,
         };
         reader.fill()?;
-        reader.form = form.unwrap_or_else(|| match reader.buffer.trim_start().chars().next() {
-            Some('{') => Form::Wire,
-            Some('<') => Form::Tagged,
-            _ if acl::is_in(&reader.buffer) => Form::Acl,
-            _ => Form::Kqml,
+        reader.form = form.unwrap_or_else(|| {
+            match reader.buffer.chars().find(|&it| !it.is_whitespace() && it != '[') {
+                Some('{') => Form::Wire,
+                Some('<') => Form::Tagged,
+                _ if acl::is_in(&reader.buffer) => Form::Acl,
+                _ => Form::Kqml,
+            }
         });
         Ok(reader)
     }
 
     pub fn next_entry(&mut self) -> io::Result<Option<Entry<'_>>> {
         let (mut draft, outcome) = loop {
-            // Logs that were joined may each have a byte-order mark.
-            let blank = self.rest().len() - self.rest().trim_start_matches(is_blank).len();
+            let blank = self.rest().len() - self.rest().trim_start_matches(|it| self.is_between(it)).len();
             self.take(blank);
             if self.rest().is_empty() && self.is_at_end {
                 return Ok(None);
@@ -174,7 +175,7 @@ impl<R: Read> Reader<R> {
         let end = next.or(self.is_at_end.then_some(self.rest().len()))?;
         self.searched = searched;
         // Without the messages after it, the fault shows where it is and not where its effects ended.
-        let text = self.rest()[..end].trim_end_matches(is_blank);
+        let text = self.rest()[..end].trim_end();
         draft = Draft::default();
         let Broken { diagnostic, .. } = match self.parse(text, &mut draft) {
             Ok(length) => return Some((draft, Ok(length))),
@@ -207,6 +208,13 @@ impl<R: Read> Reader<R> {
             Form::Wire => wire::parse(text, draft),
             Form::Tagged => tagged::parse(text, draft),
         }
+    }
+
+    /// Logs that were joined may each have a byte-order mark, and JSON may come as one array.
+    fn is_between(&self, character: char) -> bool {
+        character.is_whitespace()
+            || character == '\u{feff}'
+            || self.form == Form::Wire && "[,]".contains(character)
     }
 
     fn starts_message(&self) -> bool {
@@ -253,8 +261,4 @@ impl<R: Read> Reader<R> {
             }
         }
     }
-}
-
-fn is_blank(character: char) -> bool {
-    character.is_whitespace() || character == '\u{feff}'
 }

@@ -64,6 +64,9 @@ fn value_of(name: &str, place: Span, text: &str) -> Parsed<(Span, usize)> {
             return Err(broken(place, "this tag is not closed"));
         }
         if closed.eq_ignore_ascii_case(name) && text[end..].starts_with('>') {
+            if next_start(&text[start - 1..start + length]).is_some() {
+                return Err(broken(place, "this tag is not closed"));
+            }
             let value = text[start..start + length].trim_start();
             let start = start + length - value.len();
             return Ok((span(start, start + value.trim_end().len()), end + 1));

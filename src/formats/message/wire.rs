@@ -42,7 +42,7 @@ pub fn parse(text: &str, draft: &mut Draft) -> Parsed<usize> {
     let length = last + text[last..].find('}').map_or(0, |at| at + 1);
     let field = |wanted: &str| fields.iter().rfind(|(name, _)| name == wanted).map(|(_, value)| *value);
     match field("tila") {
-        Some(VERSION) => {}
+        Some(version) if version.strip_suffix(".0").unwrap_or(version) == VERSION => {}
         Some(version) => {
             let fault =
                 format!("this is version {} of the wire form, and only {VERSION} is known", shown(version));

@@ -7,6 +7,7 @@ use tila::formats::message::{Conversations, Form, Message, Parameter, Reader};
 use tila::source::Code;
 
 use super::{corpus, read_clean, write_log};
+use crate::support::{Random, for_each_seed};
 
 /// The line and the code of each diagnostic, and how many conversations there were and are still held.
 fn check(log: &str) -> (Vec<(u64, Code)>, usize, usize) {
@@ -189,6 +190,45 @@ fn the_rules_across_protocols_hold() {
         [(2, Code::AgainstProtocol)]
     );
     assert_eq!(faults("barter", "i cfp a; i cfp a"), [(1, Code::UnknownProtocol)]);
+}
+
+#[test]
+fn two_agents_that_have_ended_may_start_anew_in_other_roles() {
+    let there_and_back = "i request a; a inform i; a request i; i inform a";
+    assert_eq!(faults("fipa-request", there_and_back), []);
+    assert_eq!(faults("fipa-request", "i request a; a request i; a inform i"), [(2, Code::AgainstProtocol)]);
+    assert_eq!(faults("fipa-request", "i request a; a inform i; i request a"), [(3, Code::AgainstProtocol)]);
+    let query = "i request a; a inform i; a query-if i :protocol fipa-query; i inform a :protocol fipa-query";
+    assert_eq!(faults("fipa-request", query), []);
+}
+
+#[test]
+fn random_moves_are_each_reported_at_most_once() {
+    let make = |random: &mut Random| {
+        let acts =
+            ["request", "inform", "cfp", "propose", "cancel", "failure", "refuse", "accept-proposal", "tell"];
+        let protocols = ["fipa-request", "fipa-contract-net", "fipa-auction-english", "fipa-subscribe"];
+        let mut text = String::new();
+        for _ in 0..40 {
+            text += &format!("({}", random.pick(&acts));
+            for name in
+                ["sender", "receiver", "reply-to", "conversation-id", "reply-with", "in-reply-to", "protocol"]
+            {
+                let values = if name == "protocol" { &protocols[..] } else { &["a", "b", "(a c)"] };
+                if !random.one_in(if name == "reply-to" { 2 } else { 5 }) {
+                    text += &format!(" :{name} {}", random.pick(values));
+                }
+            }
+            text += ")\n";
+        }
+        text
+    };
+    for_each_seed(300, make, |text| {
+        // Each message gets at most one report as it comes, and each conversation one at the end.
+        let (faults, _, held) = check(text);
+        let (at_end, moves): (Vec<_>, Vec<_>) = faults.into_iter().partition(|it| it.1 == Code::Unfinished);
+        assert!(at_end.len() <= held && moves.is_sorted_by(|one, next| one.0 < next.0));
+    });
 }
 
 #[test]

@@ -181,6 +181,7 @@ fn one_bad_message_hides_neither_neighbour() {
         (Form::Wire, "{\"tila\":2,\"performative\":\"inform\"}", "1:9 this is version 2"),
         (Form::Wire, "{\"tila\":1,\"performative\":\"inform\",\"receivers\":[3]}", "1:48 expected a string"),
         (Form::Tagged, "<message>\n<domain>x</message>", "2:1 this tag is not closed"),
+        (Form::Tagged, "<message><content>x", "1:10 this tag is not closed"),
         (Form::Tagged, "<message><domain>x</domain>", "1:1 this message is not closed"),
     ];
     let mut good = Message::new("request");
@@ -214,6 +215,18 @@ fn the_byte_order_mark_decides_the_encoding_and_other_bytes_spoil_one_message() 
     let (messages, reports) = read_log(b"(inform :content \"caf\xe9\")\n(inform)", Form::Acl);
     assert_eq!((messages.len(), reports.len()), (2, 1));
     assert_eq!(reports[0].to_string(), "log:1:22: this is not UTF-8 text");
+}
+
+#[test]
+fn layout_from_a_web_page_or_a_json_tool_changes_nothing() {
+    let plain = "(inform :ontology a :language b )";
+    assert_eq!(read_clean(plain.replace(' ', "\u{a0}"), Form::Acl), read_clean(plain, Form::Acl));
+    let object = json!({ "performative": "inform", "receivers": [{ "name": "a" }], "tila": 1.0 });
+    let lines = format!("{object}\n{object}");
+    assert_eq!(
+        read_clean(format!("{:#}", json!([object, object])), Form::Wire),
+        read_clean(lines, Form::Wire)
+    );
 }
 
 #[test]
