@@ -212,3 +212,19 @@ fn the_log_of_every_example_passes_the_check_in_every_form() {
     }
     assert!(messages > 0);
 }
+
+/// These programs have agents that stop, stay silent or answer late. Some do not compile, on purpose.
+#[test]
+fn the_log_of_an_unruly_run_passes_the_check_too() {
+    let (scratch, mut undelivered) = (TempDir::new().unwrap(), 0);
+    for (program, number) in files("tests/programs/protocols", "agent").iter().zip(0..) {
+        let (program, log) = (program.display(), scratch.path().join(format!("{number}.acl")));
+        tila_in(Path::new("."), &format!("run {program} --simulate --until 2h --log {}", log.display()));
+        if log.exists() {
+            let outcome = tila_in(Path::new("."), &format!("check {} --ontology {program}", log.display()));
+            assert_eq!(outcome.status, 0, "{program}: {}", outcome.stderr);
+            undelivered += read(log).matches("MTS-error").count();
+        }
+    }
+    assert!(undelivered > 0);
+}
