@@ -60,7 +60,7 @@ pub fn check(arguments: Arguments) -> Status {
     let mut checker = if shapes.is_none() { Logs::new(logs, files, &mut host, &mut shown)? } else { None };
     for path in files {
         let findings = match (shapes, &mut checker) {
-            (Some(shapes), _) => validate(path, shapes, *format),
+            (Some(shapes), _) => validate(path, &logs.ontology, shapes, *format),
             (None, Some(checker)) if logs.is_log(path) => checker.check(path, &mut shown),
             _ => check_file(path),
         };

@@ -14,19 +14,19 @@ use crate::source::{Sources, count, has_extension, printable};
 use crate::types::Protocol;
 
 #[derive(clap::Args)]
-#[group(id = "logs", multiple = true, conflicts_with = "shapes")]
+#[group(skip)]
 pub struct Arguments {
-    /// Check logs against this ontology or program, and the protocols that it declares
+    /// Check logs against this ontology or program, and the protocols that it declares. With --shapes, add it to the data
     #[arg(long, value_name = "FILE")]
-    ontology: Vec<PathBuf>,
+    pub ontology: Vec<PathBuf>,
     /// Take the files as logs in this form [default: by the extension, or else by how a log starts]
-    #[arg(long, value_name = "FORM", value_parser = form())]
+    #[arg(long, value_name = "FORM", value_parser = form(), conflicts_with = "shapes")]
     from: Option<Form>,
     /// Write the log as a Mermaid sequence diagram, to this .mmd or .md file or to stdout
-    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-", conflicts_with = "shapes")]
     diagram: Option<PathBuf>,
     /// Print each well-typed content as a construction
-    #[arg(long)]
+    #[arg(long, conflicts_with = "shapes")]
     meaning: bool,
 }
 

@@ -1,7 +1,7 @@
 //! `tila check --shapes`.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
@@ -16,8 +16,13 @@ use crate::source::{Report, Sources, count};
 const DRAWN: usize = 10;
 
 /// Unless the format is JSON, it shows what is wrong with the files themselves.
-pub fn validate(data: &Path, shapes: &Path, format: Format) -> Result<Findings, Unreadable> {
-    let files = showing_progress(|progress| DataAndShapes::read(data, shapes, progress))?;
+pub fn validate(
+    data: &Path,
+    ontologies: &[PathBuf],
+    shapes: &Path,
+    format: Format,
+) -> Result<Findings, Unreadable> {
+    let files = showing_progress(|progress| DataAndShapes::read(data, ontologies, shapes, progress))?;
     let (validation, mut diagnostics) = showing_progress(|progress| files.validate(progress));
     let sources = files.sources.clone();
     if format != Format::Json {

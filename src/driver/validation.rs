@@ -1,6 +1,6 @@
 //! Reads data and shapes for a validation with SHACL.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Unreadable, with_stack};
 use crate::formats::Progress;
@@ -16,14 +16,21 @@ pub struct DataAndShapes {
 }
 
 impl DataAndShapes {
-    pub fn read(data: &Path, shapes: &Path, progress: &Progress) -> Result<DataAndShapes, Unreadable> {
+    /// The triples of the ontologies count as data.
+    pub fn read(
+        data: &Path,
+        ontologies: &[PathBuf],
+        shapes: &Path,
+        progress: &Progress,
+    ) -> Result<DataAndShapes, Unreadable> {
         let is_one_file =
             data.canonicalize().is_ok_and(|data| shapes.canonicalize().is_ok_and(|it| it == data));
         with_stack(|| {
             let mut sources = Sources::default();
-            let mut read = |path, imports| rdf::read(path, &mut sources, imports, progress);
-            let shapes = read(shapes, Imports::Follow)?;
-            let data = if is_one_file { None } else { Some(read(data, Imports::Ignore)?) };
+            let mut read =
+                |path, others, imports| rdf::read_together(path, others, &mut sources, imports, progress);
+            let shapes = read(shapes, if is_one_file { ontologies } else { &[] }, Imports::Follow)?;
+            let data = if is_one_file { None } else { Some(read(data, ontologies, Imports::Ignore)?) };
             Ok(DataAndShapes { sources, shapes, data })
         })
     }

@@ -103,3 +103,17 @@ fn published_ontologies_have_only_their_known_faults() {
                  primer.rdf primer.owx wine.rdf student-courses.owl course-cities.ttl";
     clean.split_whitespace().for_each(|file| assert_eq!(verdict_on(file), "", "{file}"));
 }
+
+#[test]
+fn a_numbered_term_is_shown_with_its_label() {
+    let checked = check(":X_1 rdfs:label 'heart' ; rdfs:subClassOf :Organ ; owl:disjointWith :Organ .");
+    assert_eq!(faults(&checked)[0].message, "the class `X_1 \"heart\"` can have no member");
+}
+
+#[test]
+fn a_date_is_no_time() {
+    assert_eq!(
+        verdict(&check(":p rdfs:range xsd:dateTime . :a :p '2020-01-01'^^xsd:date .")),
+        "contradiction"
+    );
+}

@@ -28,7 +28,7 @@ fn folder_with(files: &[(&str, &str)]) -> TempDir {
 pub fn validate_text(text: &str) -> (Sources, Vec<Diagnostic>) {
     let folder = folder_with(&[("both.ttl", text)]);
     let (path, progress) = (folder.path().join("both.ttl"), Progress::default());
-    let files = DataAndShapes::read(&path, &path, &progress).unwrap();
+    let files = DataAndShapes::read(&path, &[], &path, &progress).unwrap();
     let (validation, mut diagnostics) = files.validate(&progress);
     diagnostics
         .extend(validation.iter().flat_map(|it| (0..it.results()).map(|result| it.diagnostic(result))));
@@ -98,7 +98,7 @@ fn the_tests_of_the_standard_get_their_reports() {
         let (Some(data), Some(shapes)) = (named("test#dataGraph"), named("test#shapesGraph")) else {
             continue;
         };
-        let files = DataAndShapes::read(&data, &shapes, &Progress::default()).unwrap();
+        let files = DataAndShapes::read(&data, &[], &shapes, &Progress::default()).unwrap();
         let (validation, diagnostics) = files.validate(&Progress::default());
         let report = validation.unwrap_or_else(|| panic!("{}: {diagnostics:?}", path.display())).report();
         let with_messages = manifest.iri("http://www.w3.org/ns/shacl#resultMessage").is_some();
@@ -407,4 +407,20 @@ fn the_imports_of_the_shapes_are_followed_and_those_of_the_data_are_not() {
     ]);
     let outcome = tila_in(folder.path(), "check data.ttl --shapes shapes.ttl");
     outcome.assert(1, "", "1 violation in 1 focus node\n");
+}
+
+#[test]
+fn an_ontology_gives_the_data_its_subclasses_and_a_misspelt_target_is_noticed() {
+    let folder = folder_with(&[
+        (
+            "shapes.ttl",
+            ":S sh:targetClass :Person, :Studnet, :Robot ; sh:property [ sh:path :name ; sh:minCount 1 ] .",
+        ),
+        ("data.ttl", ":a a :Student . :b a :Person ; :name 'b' ."),
+        ("classes.ttl", ":Student rdfs:subClassOf :Person ."),
+    ]);
+    let alone = tila_in(folder.path(), "check data.ttl --shapes shapes.ttl");
+    assert_eq!((alone.status, alone.stderr.matches("[W1205]").count()), (0, 1), "{}", alone.stderr);
+    assert!(alone.stderr.contains("the data has <urn:ex:Student>"), "{}", alone.stderr);
+    assert_eq!(tila_in(folder.path(), "check data.ttl --shapes shapes.ttl --ontology classes.ttl").status, 1);
 }

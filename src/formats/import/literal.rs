@@ -28,6 +28,19 @@ impl Range {
         }
     }
 
+    /// The range of a type of schema.org, if it is a type of data.
+    pub fn of_schema_org(name: &str) -> Option<Range> {
+        Some(match name {
+            "Text" | "URL" | "Date" | "DateTime" | "Time" | "Duration" | "CssSelectorType" | "XPathType" => {
+                Range::Texts
+            }
+            "Number" | "Float" => Range::Reals,
+            "Integer" => Range::Ints,
+            "Boolean" => Range::Bools,
+            _ => return None,
+        })
+    }
+
     /// The narrowest that has the values of both.
     pub fn join(self, other: Range) -> Range {
         match (self, other) {

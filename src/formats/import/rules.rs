@@ -69,7 +69,11 @@ pub fn rules(
     rules.classes(implied);
     rules.properties();
     let left_out = [
-        (misfits, "value", "the type of the property cannot hold this"),
+        (
+            misfits,
+            "value",
+            "the type of the property cannot hold this; an `rdfs:range` in the first file that names it sets that type",
+        ),
         (rules.too_large, "axiom", "some of the rules for this are too large"),
     ];
     for (spans, noun, why) in left_out.into_iter().filter(|it| !it.0.is_empty()) {

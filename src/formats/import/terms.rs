@@ -171,11 +171,12 @@ fn ranges(
         let has_type = |kind| graph.with_subject(property, rdf::TYPE).any(|it| it.object == kind);
         let seen =
             || values.iter().any(|&it| graph.datatype(it).is_some()) && !has_type(owl::OBJECT_PROPERTY);
-        let family = families.find(property.0);
-        if holds_literals
-            .get(&property)
-            .copied()
-            .unwrap_or_else(|| has_type(owl::DATATYPE_PROPERTY) || seen())
+        let (family, included) = (families.find(property.0), included_range(graph, property));
+        if included.is_some()
+            || holds_literals
+                .get(&property)
+                .copied()
+                .unwrap_or_else(|| has_type(owl::DATATYPE_PROPERTY) || seen())
         {
             is_data.insert(family);
         }
@@ -183,8 +184,12 @@ fn ranges(
         *earlier = earlier.or(known.get(&(graph.text(property).into(), Kind::Property)).map(|it| it.1));
         let datatypes = graph.with_subject(property, rdfs::RANGE).filter(|it| it.object != rdfs::LITERAL);
         let datatypes = datatypes.map(|it| graph.object(it.object, owl::ON_DATATYPE).unwrap_or(it.object));
-        *declared =
-            datatypes.filter(|&it| is_built_in(it)).map(Range::of).chain(*declared).reduce(Range::join);
+        *declared = datatypes
+            .filter(|&it| is_built_in(it))
+            .map(Range::of)
+            .chain(included)
+            .chain(*declared)
+            .reduce(Range::join);
         *found = values
             .iter()
             .map(|&it| graph.datatype(it).map_or(Range::Texts, Range::of))
@@ -197,6 +202,18 @@ fn ranges(
         _ => Range::Individuals,
     };
     properties.keys().map(|&property| (property, range(families.find(property.0)))).collect()
+}
+
+/// What schema.org's `rangeIncludes` says of a property, if it lists only types of data.
+fn included_range(graph: &Graph, property: Node) -> Option<Range> {
+    let name = |node| {
+        let (namespace, name) = split_iri(graph.text(node));
+        namespace.ends_with("://schema.org/").then_some(name)
+    };
+    let listed = graph.about(property).filter(|it| name(it.predicate) == Some("rangeIncludes"));
+    listed
+        .map(|it| name(it.object).and_then(Range::of_schema_org))
+        .reduce(|one, other| Some(one?.join(other?)))?
 }
 
 fn same_individuals(graph: &Graph, theory: &Theory) -> UnionFind<u32> {

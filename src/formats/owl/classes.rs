@@ -14,6 +14,7 @@ pub const BUILT_IN: Gap = "built-in terms used as classes or properties";
 const CHOICE: Gap = "unions or enumerations that leave a choice";
 const COUNTING: Gap = "upper cardinalities above one";
 const NEGATIVE_PREMISE: Gap = "definitions by a complement, a universal restriction or a cardinality";
+const SEVERAL_VALUES: Gap = "lower cardinalities above one on data properties";
 const SELF: Gap = "self restrictions";
 
 /// The predicates that make their subject a class expression.
@@ -304,7 +305,8 @@ impl Reader<'_> {
                 self.fact("AtLeast", &[class, number, property, filler]);
                 self.theory.existentials.insert(class, self.axiom());
                 self.root(filler);
-                self.conclude(filler)
+                let may_run_out = number > 1 && self.top_of_values(property) == LITERAL;
+                self.conclude(filler).or(may_run_out.then_some(SEVERAL_VALUES))
             }
             (Form::AtLeast(1, property, filler), false) => {
                 self.fact("Only", &[class, property, filler ^ 1]);

@@ -13,7 +13,7 @@ const UNKNOWN_VALUE: Gap = "literals that are ill-formed, or whose values are no
 /// The built-in axioms, by their numbers.
 const BUILT_IN: [&str; 3] = [
     "different literals of these types are different values",
-    "strings, strings with a language, decimal numbers, doubles, floats, Booleans, times and URIs share no value",
+    "strings, strings with a language, decimal numbers, doubles, floats, Booleans, dates, times and URIs share no value",
     "each type or range of numbers holds only the numbers within its bounds",
 ];
 const VALUES: u32 = 0;
@@ -105,6 +105,7 @@ fn decimal(text: &str) -> Option<i128> {
 fn family(datatype: Node) -> Option<Node> {
     Some(match datatype {
         xsd::STRING | xsd::BOOLEAN | xsd::DOUBLE | xsd::FLOAT | xsd::ANY_URI | rdf::LANG_STRING => datatype,
+        xsd::DATE => datatype,
         xsd::DATE_TIME | xsd::DATE_TIME_STAMP => xsd::DATE_TIME,
         _ if (xsd::NORMALIZED_STRING..=xsd::NMTOKEN).contains(&datatype) => xsd::STRING,
         owl::REAL | owl::RATIONAL => owl::REAL,

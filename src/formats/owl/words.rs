@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::classes::{CONSTRUCTORS, RESTRICTIONS};
 use super::{Axiom, Theory};
-use crate::formats::rdf::vocabulary::{owl, rdf, rdfs};
+use crate::formats::rdf::vocabulary::{is_built_in, owl, rdf, rdfs};
 use crate::formats::rdf::{Graph, Node, Triple};
 use crate::source::{Code, Diagnostic, Span, count};
 
@@ -43,7 +43,7 @@ pub fn explain(graph: &Graph, theory: &Theory, subject: Subject, chain: &[u32]) 
         }
     }
     if labels.is_empty() {
-        diagnostic.note("the search for the axioms behind this was cut short; mend the other faults first");
+        diagnostic.note("the axioms behind this could not be traced; mend the other faults first");
         return diagnostic;
     }
     diagnostic.labels.clear();
@@ -53,7 +53,9 @@ pub fn explain(graph: &Graph, theory: &Theory, subject: Subject, chain: &[u32]) 
     if labels.len() > MAX_AXIOMS {
         diagnostic.note(format!("the chain goes on for {} more", count(labels.len() - MAX_AXIOMS, "axiom")));
     }
-    if labels.iter().any(|triple| matches!(triple.predicate, rdfs::DOMAIN | rdfs::RANGE)) {
+    let gives_a_class =
+        |it: &&Triple| matches!(it.predicate, rdfs::DOMAIN | rdfs::RANGE) && !is_built_in(it.object);
+    if labels.iter().any(gives_a_class) {
         diagnostic.note("a domain or a range gives its class to whatever uses the property");
     }
     diagnostic
@@ -86,9 +88,15 @@ fn place_of(graph: &Graph, node: Node) -> Span {
         .unwrap_or_default()
 }
 
+/// A term that is only numbered, as in the OBO ontologies, comes with its label.
 fn name(graph: &Graph, node: Node) -> String {
     let short = graph.short(node);
-    short.strip_prefix(':').map(String::from).unwrap_or(short)
+    let name = short.strip_prefix(':').unwrap_or(&short);
+    let is_numbered = graph.text(node).ends_with(|it: char| it.is_ascii_digit());
+    match graph.object(node, rdfs::LABEL).filter(|_| is_numbered) {
+        Some(label) => format!("{name} {:?}", graph.text(label)),
+        None => name.into(),
+    }
 }
 
 fn axiom(graph: &Graph, &Triple { subject, predicate, object, .. }: &Triple) -> String {

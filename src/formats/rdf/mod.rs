@@ -19,7 +19,7 @@ mod turtle;
 pub mod vocabulary;
 mod xml;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use census::Census;
 pub use graph::{Builder, Graph, Triple, split_iri};
@@ -70,13 +70,36 @@ pub fn read(
     imports: Imports,
     progress: &Progress,
 ) -> Result<Document, Unreadable> {
-    Ok(read_text(path, text_of(path, sources)?, sources, imports, progress))
+    read_together(path, &[], sources, imports, progress)
+}
+
+/// Reads a file, and others as if it imported them.
+pub fn read_together(
+    path: &Path,
+    others: &[PathBuf],
+    sources: &mut Sources,
+    imports: Imports,
+    progress: &Progress,
+) -> Result<Document, Unreadable> {
+    let others = others.iter().map(|other| Ok((other.as_path(), text_of(other, sources)?)));
+    let others = others.collect::<Result<_, Unreadable>>()?;
+    Ok(read_texts((path, text_of(path, sources)?), others, sources, imports, progress))
 }
 
 /// Reads a text as if it were the file at `path`.
 pub fn read_text(
     path: &Path,
     text: String,
+    sources: &mut Sources,
+    imports: Imports,
+    progress: &Progress,
+) -> Document {
+    read_texts((path, text), Vec::new(), sources, imports, progress)
+}
+
+fn read_texts(
+    (path, text): (&Path, String),
+    others: Vec<(&Path, String)>,
     sources: &mut Sources,
     imports: Imports,
     progress: &Progress,
@@ -94,6 +117,9 @@ pub fn read_text(
         reader.diagnostics.push(warning);
     } else if imports == Imports::Follow && reader.diagnostics.is_empty() {
         reader.follow_imports(path);
+    }
+    for (path, text) in others {
+        reader.file(path, text);
     }
     let graph = reader.builder.finish();
     let own = graph.triples().partition_point(|triple| triple.span.start < end);

@@ -82,6 +82,8 @@ pub fn validate<'a>(
             return None;
         }
         diagnostics.push(unchecked::nothing_targeted(data.shapes));
+    } else {
+        diagnostics.extend(unchecked::near_misses(&data));
     }
     Some(Validation { data, shapes, findings, memory, unchecked, focus_nodes })
 }

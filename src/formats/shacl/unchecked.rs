@@ -1,12 +1,14 @@
 //! What a shapes graph asks for and does not get: SHACL-SPARQL and other extensions, and slips.
 
 use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
 
 use super::compile::{REPEATABLE, SINGLE, TARGETS};
 use super::data::Data;
 use super::parameters::{all, is_set, shacl_name, shacl_term};
 use super::shape::{Comparison, Kind, ShapeId, Shapes, Test};
-use crate::formats::rdf::{Graph, Node, Triple};
+use crate::formats::rdf::vocabulary::rdf;
+use crate::formats::rdf::{Graph, Node, Triple, split_iri};
 use crate::source::{Code, Diagnostic, Span};
 
 /// Parameters of a shape that the extensions of SHACL define.
@@ -69,6 +71,33 @@ pub fn nothing_targeted(graph: &Graph) -> Diagnostic {
         None => warning.help("the shapes follow `--shapes`, and need a target such as `sh:targetClass`"),
     };
     warning
+}
+
+/// A warning for each target that the data lacks, while it has a term spelt nearly so that no shape names.
+pub fn near_misses(data: &Data) -> Vec<Diagnostic> {
+    let (graph, shapes) = (data.graph, data.shapes);
+    let targets = TARGETS[1..].iter().filter_map(|name| shacl_term(shapes, name));
+    let targets = targets.flat_map(|it| shapes.with_predicate(it));
+    let absent: Vec<_> = targets.filter(|it| graph.find(shapes.term(it.object)).is_none()).collect();
+    if absent.is_empty() {
+        return Vec::new();
+    }
+    let term = |it: &Triple| if it.predicate == rdf::TYPE { it.object } else { it.predicate };
+    let mut terms: IndexSet<Node> = graph.triples().iter().map(term).collect();
+    terms.retain(|&term| shapes.find(graph.term(term)).is_none());
+    let word = |iri| split_iri(iri).1.to_lowercase();
+    let warning = |target: &Triple| {
+        let wanted = word(shapes.text(target.object));
+        let is_near = |&&it: &&Node| {
+            strsim::osa_distance(&wanted, &word(graph.text(it))) <= usize::from(wanted.len() > 3)
+        };
+        let near = graph.term(*terms.iter().find(is_near)?);
+        let message = format!("the target {} is nowhere in the data", shapes.term(target.object));
+        let mut warning = Diagnostic::new(Code::IdleShape, target.span, message);
+        warning.help(format!("the data has {near}"));
+        Some(warning)
+    };
+    absent.into_iter().filter_map(warning).collect()
 }
 
 /// A warning for each use of a named shape of which nothing is said, and which everything conforms to.
