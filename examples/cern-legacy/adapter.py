@@ -35,7 +35,9 @@ def serve(judge: Judge) -> None:
         call = json.loads(line)
         h, deviates = call["params"]["h"], call["params"]["deviates"]
         found, more = judge(Suspect(h["entity"], h["level"].lower(), h["rating"]), deviates)
-        derived = [{"entity": it.name, "level": it.level, "root": h["root"], "rating": it.priority} for it in more]
+        derived = [
+            {"entity": it.name, "level": it.level, "root": h["root"], "rating": it.priority} for it in more
+        ]
         result = {"status": "Confirmed" if found else "NotConfirmed", "derived": derived}
         print(json.dumps({"jsonrpc": "2.0", "id": call["id"], "result": result}), flush=True)
 

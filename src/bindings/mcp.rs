@@ -8,7 +8,7 @@ use std::sync::mpsc;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use rmcp::model::{CallToolRequestParams, CallToolResult, ClientConfig, Implementation};
+use rmcp::model::{CallToolRequestParams, CallToolResult, ClientConfig, Implementation, JsonObject, Tool};
 use rmcp::service::{RxJsonRpcMessage, ServiceError, TxJsonRpcMessage};
 use rmcp::{Peer, RoleClient, ServiceExt};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -93,7 +93,9 @@ impl Session {
     /// False if the line is no message.
     pub fn receive(&self, line: &[u8]) -> bool {
         let Ok(message) = serde_json::from_slice(line) else { return false };
-        _ = self.senders.as_ref().map(|(lines, _)| lines.send(message));
+        if let Some((lines, _)) = &self.senders {
+            _ = lines.send(message);
+        }
         true
     }
 
@@ -141,15 +143,20 @@ async fn converse(transport: Messages, mut wishes: UnboundedReceiver<Wish>) {
     while let Some(wish) = wishes.recv().await {
         match wish {
             Wish::Call(call, name, arguments) => {
-                let tool =
-                    tool_named(&name, tools.iter().map(|tool| &*tool.name)).unwrap_or(&name).to_string();
+                let Some(request) = request_for(&tools, &name, &arguments) else {
+                    voice.say(Said::Answer(
+                        call,
+                        Err(Trouble::failed("takes the arguments of a tool only as an object")),
+                    ));
+                    continue;
+                };
                 if calls.len() == calls.capacity() {
                     calls.retain(|_, task| !task.is_finished());
                     calls.reserve(calls.len());
                 }
                 calls.insert(
                     call,
-                    tokio::spawn(call_tool(service.peer().clone(), call, tool, arguments, voice.clone())),
+                    tokio::spawn(call_tool(service.peer().clone(), call, request, voice.clone())),
                 );
             }
             // `rmcp` tells the server when a request is dropped.
@@ -164,14 +171,22 @@ async fn converse(transport: Messages, mut wishes: UnboundedReceiver<Wish>) {
     _ = timeout(super::child::GRACE, last_answers).await;
 }
 
-async fn call_tool(server: Peer<RoleClient>, call: CallId, tool: String, arguments: String, voice: Voice) {
-    let Ok(arguments) = serde_json::from_str(&arguments) else {
-        return voice.say(Said::Answer(
-            call,
-            Err(Trouble::failed("takes the arguments of a tool only as an object")),
-        ));
-    };
-    let answer = match server.call_tool(CallToolRequestParams::new(tool).with_arguments(arguments)).await {
+/// An argument that is `None` is left out unless the tool requires it, so that the tool's default holds.
+fn request_for(tools: &[Tool], name: &str, arguments: &str) -> Option<CallToolRequestParams> {
+    let name = tool_named(name, tools.iter().map(|tool| &*tool.name)).unwrap_or(name);
+    let required = tools
+        .iter()
+        .find(|tool| tool.name == name)
+        .and_then(|tool| tool.input_schema.get("required")?.as_array());
+    let mut arguments: JsonObject = serde_json::from_str(arguments).ok()?;
+    arguments.retain(|key, value| {
+        !value.is_null() || required.is_some_and(|keys| keys.iter().any(|it| it == key))
+    });
+    Some(CallToolRequestParams::new(name.to_string()).with_arguments(arguments))
+}
+
+async fn call_tool(server: Peer<RoleClient>, call: CallId, request: CallToolRequestParams, voice: Voice) {
+    let answer = match server.call_tool(request).await {
         Ok(result) => answer_in(result),
         Err(ServiceError::McpError(error)) => Err(rpc::failure(Some(error.code.0.into()), &error.message)),
         // The link fails the call, with the status and the stderr.

@@ -11,7 +11,7 @@ use super::progress::showing_progress;
 use super::validate::{undecided, validate};
 use super::{FAILED, MISUSED, Status, misused, print, remark, show_diagnostics};
 use crate::driver::{self, Unreadable};
-use crate::formats::{rdf, zeus};
+use crate::formats::{json_schema, rdf, zeus};
 use crate::source::{Code, Diagnostic, Report, Sources, count};
 
 #[derive(clap::Args)]
@@ -108,7 +108,7 @@ pub fn check(arguments: Arguments) -> Status {
 }
 
 fn check_file(path: &Path) -> Result<Findings, Unreadable> {
-    if rdf::is_ontology(path) {
+    if rdf::is_ontology(path) && !json_schema::holds_json_schema(path) {
         let driver::CheckedOntology { sources, diagnostics, summary, .. } =
             showing_progress(|progress| driver::check_ontology(path, progress))?;
         return Ok(Findings { sources, diagnostics, summary, rendered: None });

@@ -7,6 +7,7 @@ use super::modules::{add_modules, is_declared_in, words_in};
 use crate::check::Checker;
 use crate::formats::file::{Unreadable, read_text};
 use crate::formats::import::Imports;
+use crate::formats::json_schema::is_json_schema;
 use crate::formats::rdf;
 use crate::formats::zeus::is_zeus;
 use crate::source::{Code, Diagnostic, Sources, Span, has_extension};
@@ -73,6 +74,9 @@ struct Loader<'a> {
 
 impl Loader<'_> {
     fn file(&mut self, path: &Path, text: String, depth: usize) {
+        if is_json_schema(path, &text) {
+            return self.imports.add_json_schema(self.checker, path, text);
+        }
         if rdf::is_ontology(path) {
             return self.imports.add_rdf(self.checker, path, text, super::reasoner::classify);
         }

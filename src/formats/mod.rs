@@ -3,6 +3,7 @@
 pub mod content;
 pub mod file;
 pub mod import;
+pub mod json_schema;
 pub mod message;
 pub mod owl;
 mod progress;

@@ -100,7 +100,7 @@ natives! {
         Lines lines, Join join, Trim trim, Upper upper, Lower lower, StartsWith starts_with,
         EndsWith ends_with, Find find, Replace replace, RepeatText repeat_text, TextToInt text_to_int,
         TextToReal text_to_real, Fixed fixed, CodePoint code_point, Character character,
-        EscapeForUrl escape_for_url,
+        EscapeForUrl escape_for_url, Matches matches,
     }
     tils {
         Script script,

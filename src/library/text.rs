@@ -1,6 +1,10 @@
 //! The natives on text. Positions count characters, not bytes.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::rc::Rc;
+
+use fancy_regex::Regex;
 
 use super::MAX_TEXT;
 use crate::value::{FailureKind, Fault, Outcome, Text, Value};
@@ -142,4 +146,26 @@ pub fn escape_for_url(arguments: &mut [Value]) -> Outcome {
         }
         (text, _) => Ok(Value::text(escaped_for_url(text))),
     }
+}
+
+pub fn matches(arguments: &mut [Value]) -> Outcome {
+    /// How many compiled patterns are kept.
+    const KEPT: usize = 256;
+    thread_local! {
+        static COMPILED: RefCell<HashMap<String, Regex>> = RefCell::default();
+    }
+    let (text, pattern) = (arguments[0].as_text(), arguments[1].as_text());
+    let fault = |kind: FailureKind, error| kind.because(format!("the pattern {pattern:?} fails: {error}"));
+    COMPILED.with_borrow_mut(|compiled| {
+        if !compiled.contains_key(pattern) {
+            if compiled.len() == KEPT {
+                compiled.clear();
+            }
+            compiled.insert(
+                pattern.into(),
+                Regex::new(pattern).map_err(|it| fault(FailureKind::Constraint, it))?,
+            );
+        }
+        compiled[pattern].is_match(text).map(Value::bool).map_err(|it| fault(FailureKind::Limit, it))
+    })
 }

@@ -56,6 +56,7 @@ codes! {
     ProcessDown = "W1903",
     NoInput = "E1904",
     SkippedLine = "W1905",
+    BadSchema = "E1906",
     MalformedOntology = "E1001",
     OtherSyntax = "E1002",
     OntologyTooLarge = "E1003",

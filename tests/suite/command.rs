@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tila::source::Code;
 
-use crate::support::{assert_same_lines, files, read};
+use crate::support::{assert_same_lines, read};
 
 #[derive(Debug)]
 pub struct Outcome {
@@ -239,8 +239,7 @@ fn the_benchmarks_agree_with_their_peers_at_small_sizes() {
 
 #[test]
 fn every_example_prints_what_it_says() {
-    let mains = files("examples", "agent").into_iter().filter(|path| path.ends_with("main.agent"));
-    let mains: Vec<_> = mains.collect();
+    let mains = crate::support::examples();
     assert!(!mains.is_empty());
     for main in mains {
         let outcome = tila_in(Path::new("."), &format!("run --simulate {}", main.display()));

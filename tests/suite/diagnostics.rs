@@ -64,6 +64,7 @@ fn every_code_is_explained_with_an_example() {
             ("```turtle\n", "#!"),
             ("```xml\n", "#!"),
             ("```jsonld\n", "#!"),
+            ("```json\n", "--!"),
             ("```ont\n", "--!"),
             ("```acl\n", "--!"),
             ("```kqml\n", "--!"),

@@ -120,7 +120,7 @@ fn a_program_prints_the_same_under_the_prompt() {
     let folder = TempDir::new().unwrap();
     let has_no_settings =
         |path: &std::path::PathBuf| !read(path).contains("--?") && !read(path).contains("--!");
-    let examples = files("examples", "agent").into_iter().filter(|path| path.ends_with("main.agent"));
+    let examples = crate::support::examples();
     let programs: Vec<_> =
         files("tests/programs", "agent").into_iter().filter(has_no_settings).chain(examples).collect();
     assert!(programs.len() > 100);

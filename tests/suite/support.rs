@@ -99,3 +99,24 @@ pub fn read(path: impl AsRef<Path>) -> String {
 pub fn join(items: impl IntoIterator<Item: ToString>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
+
+/// The main files of the examples, except those whose `requirements.txt` names a Python package that is missing.
+pub fn examples() -> Vec<PathBuf> {
+    const CHECK: &str = "import importlib.metadata as m, re, sys; [m.version(it) for it in re.findall(r'(?m)^[\\w.-]+', sys.argv[1])]";
+    let can_run = |main: &PathBuf| {
+        let Ok(packages) = std::fs::read_to_string(main.with_file_name("requirements.txt")) else {
+            return true;
+        };
+        let found = std::process::Command::new("python3").args(["-c", CHECK, &packages]).output();
+        let found = found.is_ok_and(|output| output.status.success());
+        if !found {
+            eprintln!("skipped: {} needs python3 with its requirements.txt", main.display());
+        }
+        found
+    };
+    files("examples", "agent")
+        .into_iter()
+        .filter(|path| path.ends_with("main.agent"))
+        .filter(can_run)
+        .collect()
+}

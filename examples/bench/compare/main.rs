@@ -1,6 +1,7 @@
 //! `cargo bench`: runs Tila beside whichever peers are installed, checks every checksum, and prints
 //! the tables of `spec/speed.md`. `cargo bench -- ring tc` runs only those workloads.
 
+mod calls;
 mod logs;
 mod measure;
 mod peers;
@@ -49,6 +50,9 @@ const WORKLOADS: &[Workload] = &[
 ];
 
 fn main() -> ExitCode {
+    if let Some(played) = calls::play() {
+        return played.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|it| it == name);
@@ -83,6 +87,9 @@ fn compare(is_wanted: &dyn Fn(&str) -> bool) -> Result<(), String> {
     }
     if is_wanted("logs") {
         logs::report()?;
+    }
+    if is_wanted("calls") {
+        calls::report()?;
     }
     if is_wanted("pizza") {
         pizza::report()?;

@@ -26,6 +26,7 @@ pub struct Imports {
     names: Names,
     known: Known,
     zeus: Option<zeus::Concepts>,
+    schemas: super::json_schema::Schemas,
     /// How many attributes the ZEUS files declare.
     pub attributes: usize,
 }
@@ -49,6 +50,19 @@ impl Imports {
             &mut checker.diagnostics,
         ));
         checker.add_taxonomy(&statements, &inclusions::inclusions(&theory, &terms));
+    }
+
+    pub fn add_json_schema(&mut self, checker: &mut Checker, path: &Path, text: String) {
+        match self.schemas.declare(
+            path,
+            text,
+            &mut checker.sources,
+            &mut self.names,
+            &mut checker.diagnostics,
+        ) {
+            Some(statements) => checker.add_foreign_ontology(&statements),
+            None => checker.excuse_unknown_entities(),
+        }
     }
 
     pub fn add_zeus(&mut self, checker: &mut Checker, path: &Path, text: String) {

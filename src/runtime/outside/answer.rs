@@ -31,7 +31,7 @@ impl Runtime<'_> {
         };
         self.read_foreign(agent, &json.map_err(wrong)?, &binding.result).map_err(|mismatch| {
             wrong(format!(
-                "is not a `{}`: {mismatch}",
+                "does not fit `{}`: {mismatch}",
                 self.machine.program.schema.show(&binding.result, &[])
             ))
         })

@@ -159,7 +159,7 @@ impl Runtime<'_> {
             match parsed(json).and_then(|json| self.read_foreign(agent, &json, &Type::record(fact))) {
                 Ok(fact) => self.post(agent, Item::Input { fact, is_retracted }),
                 Err(mismatch) => {
-                    let reason = format!("it is not a `{}`: {mismatch}", schema.shapes[fact].name);
+                    let reason = format!("it does not fit `{}`: {mismatch}", schema.shapes[fact].name);
                     return self.report_skipped(id, Some(inputs[0].span), reason);
                 }
             }

@@ -43,7 +43,7 @@ fn statuses_become_failures() {
         Println(Get("302"))  --> GET /moved -
         Println(Post("302")) on failure e { Println(e.kind) }  --> Failed
         Println(Get("latin"))  --> café
-        Println(Count()) on failure e { Println(e.reason) }  --> the answer to `Count` is not a `Int`: expected `Int`, found "GET /v1/anything -"
+        Println(Count()) on failure e { Println(e.reason) }  --> the answer to `Count` does not fit `Int`: expected `Int`, found "GET /v1/anything -"
         "#,
     );
 }

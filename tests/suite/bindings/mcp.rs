@@ -10,7 +10,7 @@ fn tools_are_typed_tasks_and_their_server_is_supervised() {
         enum Level { Low, High }
         concept Finding { cause: Text, confidence: Real }
         concept Diagnosis { level: Level, findings: List(Finding), note: Text?, seen: Int default 1 }
-        task ReadLogs(service: Text, lines: Int) -> Diagnosis = Tools
+        task ReadLogs(service: Text, lines: Int?) -> Diagnosis = Tools
         task Pid() -> Int = Tools
         task Word(word: Text) -> Text = Tools "plain"
         task Numbers(word: Text) -> List(Int) = Tools "plain"
@@ -19,6 +19,7 @@ fn tools_are_typed_tasks_and_their_server_is_supervised() {
         task Crash() = Tools
 
         Println(ReadLogs("db", 50))  --> Diagnosis(level: High, findings: [Finding(cause: "disk", confidence: 0.5)], note: None, seen: 1)
+        Println(ReadLogs("db", None).findings[0].confidence)  --> 0.1
         Println("{Word("a b")} {Numbers("[1, 2]")}")  --> a b [1, 2]
         Println(Broken()) on failure e { Println(StartsWith(e.reason, "process `Tools` failed: Error executing tool")) }  --> True
         let first = Pid()

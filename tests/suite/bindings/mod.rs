@@ -7,6 +7,7 @@ mod http;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod processes;
+mod schemas;
 mod supervision;
 
 use std::io::{BufRead, BufReader};

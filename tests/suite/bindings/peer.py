@@ -52,7 +52,11 @@ if sys.argv[1:] == ["tcp"]:
     server = socket.create_server(("127.0.0.1", 0))
     print(server.getsockname()[1], flush=True)
     while True:
-        with server.accept()[0] as connection, connection.makefile("r") as lines, connection.makefile("w") as out:
+        with (
+            server.accept()[0] as connection,
+            connection.makefile("r") as lines,
+            connection.makefile("w") as out,
+        ):
             serve(lines, out)
 else:
     serve(sys.stdin, sys.stdout)

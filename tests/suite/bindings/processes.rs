@@ -35,7 +35,7 @@ Println([a for a: Alert])  --> [Alert(service: "db", load: 1), Outage(service: "
 Push([("Alert", "\{\"service\": \"db\", \"load\": 7\}"), ("retract/Outage", "\{\"service\": \"web\"\}")])
 Println([a for a: Alert])  --> [Alert(service: "db", load: 7)]
 
-Println(Misread(1, 1)) on failure e { Println(e) }  --> Failed: the answer to `Misread` is not a `Text`: expected `Text`, found 2
+Println(Misread(1, 1)) on failure e { Println(e) }  --> Failed: the answer to `Misread` does not fit `Text`: expected `Text`, found 2
 Raise(7) on failure e { Println(e) }  --> Refused: process `Peer` refused: no such device
 Raise(-32603) on failure e { Println(e) }  --> Failed: process `Peer` failed: no such device
 Unknown() on failure e { Println(e) }  --> NotUnderstood: process `Peer` did not understand: Unknown

@@ -13,7 +13,9 @@ class Handler(BaseHTTPRequestHandler):
     def serve(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
         status, sort, last = 200, "application/json", self.path.split("?")[0].rsplit("/", 1)[1]
-        answer = json.dumps(f"{self.command} {self.path} {self.headers.get('X-Key', '-')} {body}".strip()).encode()
+        answer = json.dumps(
+            f"{self.command} {self.path} {self.headers.get('X-Key', '-')} {body}".strip()
+        ).encode()
         if last.isdigit():
             status, answer = int(last), b"as asked"
         elif last == "latin":

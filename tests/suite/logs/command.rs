@@ -192,7 +192,7 @@ fn no_input_is_overwritten_and_a_wrong_call_is_refused() {
 #[test]
 fn the_log_of_every_example_passes_the_check_in_every_form() {
     let (scratch, mut messages) = (TempDir::new().unwrap(), 0);
-    for program in files("examples", "agent").iter().filter(|path| path.ends_with("main.agent")) {
+    for program in &crate::support::examples() {
         let (folder, mut logs) = (program.parent().unwrap(), Vec::new());
         for form in Form::ALL {
             let log = scratch.path().join(format!("run.{}", form.name()));
