@@ -169,6 +169,6 @@ fn a_member_is_classified_by_the_values_that_its_class_promises() {
 fn the_properties_of_schema_org_hold_what_their_ranges_include() {
     let Some(path) = corpus("ontologies/schemaorg-30.0.ttl") else { return };
     let program = "individual Acme, Ada\nassert Name(Acme, \"Acme\")\nassert Founder(Acme, Ada)\n\
-        assert IsAccessibleForFree(Acme, True)\nPrintln([(n, f) for Name(Acme, n), Founder(Acme, f)])";
+        assert IsAccessibleForFree(Acme, True)\nassert Price(Acme, \"3\")\nPrintln([(n, f) for Name(Acme, n), Founder(Acme, f)])";
     assert_eq!(output(importing(&path, program)), "[(\"Acme\", Ada)]\n");
 }

@@ -16,11 +16,16 @@ pub fn implied(theory: &Theory, classify: Classify) -> Vec<Implied> {
     let is_named = |class| matches!(theory.expression(class), Expression::Named(_));
     let is_individual = |class| matches!(theory.expression(class), Expression::One(_));
     let (mut definitions, mut parents) = (HashMap::default(), HashMap::<_, Vec<_>>::default());
-    let mut describes_individuals = false;
+    // Of other individuals, the rules derive as much, and can say why.
+    let mut described = HashSet::default();
+    let is_value =
+        |class| matches!(theory.expression(class), Expression::AtLeast(1, _, it) if is_individual(it));
     for (span, _, cells) in theory.stated("SubClass") {
         let (sub, class) = (cells[0], cells[1]);
         if !is_named(class) {
-            describes_individuals |= is_individual(sub);
+            if is_individual(sub) && !is_individual(class) && !is_value(class) {
+                described.insert(sub);
+            }
         } else if is_named(sub) || is_individual(sub) {
             parents.entry(sub).or_default().push(class);
         } else {
@@ -30,13 +35,13 @@ pub fn implied(theory: &Theory, classify: Classify) -> Vec<Implied> {
     if definitions.is_empty() {
         return Vec::new();
     }
-    let within: HashSet<_> = classify(theory, describes_individuals).into_iter().collect();
+    let within: HashSet<_> = classify(theory, !described.is_empty()).into_iter().collect();
     let is_inherited = |sub, class| {
         let gives = |&parent: &Class| within.contains(&(parent, class)) && !within.contains(&(parent, sub));
         parents.get(&sub).is_some_and(|parents| parents.contains(&class) || parents.iter().any(gives))
     };
     let is_news = |&&(sub, class): &&(Class, Class)| {
-        sub != class && (is_named(sub) || is_individual(sub)) && !is_inherited(sub, class)
+        sub != class && (is_named(sub) || described.contains(&sub)) && !is_inherited(sub, class)
     };
     let placed = |&(sub, class): &(Class, Class)| Some((sub, class, *definitions.get(&class)?));
     let mut implied: Vec<_> = within.iter().filter(is_news).filter_map(placed).collect();

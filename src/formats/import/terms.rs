@@ -1,5 +1,6 @@
 //! Which nodes of a graph become classes, relations and individuals, and under what names.
 
+use std::cmp::Reverse;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
@@ -64,9 +65,15 @@ impl<'a> Terms<'a> {
             .chain(properties.keys().map(|&it| (it, Kind::Property)))
             .chain(individuals.map(|it| (it, Kind::Individual)))
             .collect();
-        // A name that needs no change must not lose its place to one that does.
+        let namespace = |node| split_iri(graph.text(node)).0;
+        let mut sizes = HashMap::<_, usize>::default();
+        let schema = all.iter().filter(|(_, kind)| *kind != Kind::Individual);
+        schema.for_each(|&(node, _)| *sizes.entry(namespace(node)).or_default() += 1);
+        // The ontology's own terms choose their names before those that it borrows, and a name that
+        // needs no change before one that does.
         all.sort_by_cached_key(|&(node, _)| {
-            (graph.is_blank(node), !word(graph, node).starts_with(char::is_uppercase))
+            let size = Reverse(sizes.get(namespace(node)).copied());
+            (graph.is_blank(node), size, !word(graph, node).starts_with(char::is_uppercase))
         });
         let same = same_individuals(graph, theory);
         let mut firsts = HashMap::default();
