@@ -65,7 +65,7 @@ impl Runtime<'_> {
 
     #[inline(never)]
     pub(super) fn check_border(&self, receiver: AgentId) -> Result<(), Fault> {
-        if self.reaches(receiver) || !matches!(self.life_of(receiver), Life::Starting | Life::Running) {
+        if self.reaches(receiver) || !self.is_alive(receiver) {
             return Ok(());
         }
         let (sender, names) = (self.running.agent, self.machine.names());
@@ -81,12 +81,28 @@ impl Runtime<'_> {
     /// Adds an agent that is about to be spawned to its federation, if it has one.
     pub(super) fn admit(&mut self, agent: AgentId, kind: KindId, parameters: &[Value]) -> Result<(), Fault> {
         let Some(facilitator) = self.facilitator_among(kind, parameters) else { return Ok(()) };
-        if !self.agents[facilitator].is_alive() {
+        if !self.is_alive(facilitator) {
             let name = self.machine.names().agent(facilitator);
             return Err(FailureKind::Missing.because(format!("{name} has stopped")));
         }
         self.agents[facilitator].extras().members.get_or_insert_default().insert(agent);
         Ok(())
+    }
+
+    /// For an agent that has come back from a kept state. If its federation was ending, it goes on with that.
+    pub(super) fn readmit(&mut self, agent: AgentId) {
+        let (kind, vars) = (self.agents[agent].kind, self.agents[agent].vars.clone());
+        if self.admit(agent, kind, &vars).is_err() {
+            self.agents[agent].mailbox.push_front(Item::Stop);
+            self.schedule(agent);
+        }
+    }
+
+    /// Whether a kept message says that an agent has left which this run has started again.
+    pub(super) fn is_outdated_departure(&self, item: &Item) -> bool {
+        let departure = self.machine.program.schema.directory.map(|directory| directory.departure);
+        matches!(item, Item::Message(Message { content, .. })
+            if departure.is_some() && content.shape() == departure && self.is_alive(content.slot(0).as_agent()))
     }
 
     /// The running agent has begun to stop. Its members begin with it, rather than after their
@@ -115,7 +131,7 @@ impl Runtime<'_> {
         if !self.members_of(agent).is_empty() {
             return false;
         }
-        if let Some(facilitator) = self.facilitator_of(agent) {
+        if let Some(facilitator) = self.facilitator_of(agent).filter(|&it| self.life_of(it) != Life::Unborn) {
             let members = self.agents[facilitator].extras().members.get_or_insert_default();
             members.swap_remove(&agent);
             if members.is_empty() && self.life_of(facilitator) == Life::Stopping {

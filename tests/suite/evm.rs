@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use crate::support::run;
+use crate::support::{python_with, run};
 
 /// Prints the training sets, the dictionaries built from them, a history and the model fitted to it.
 const PROGRAM: &str = r#"
@@ -27,14 +27,7 @@ Println("model\t{model.base}\t{model.per_record}\t{model.per_task}\t{model.r_squ
 
 #[test]
 fn weights_and_regression_agree_with_scipy() {
-    let has_scipy = |python: &&str| {
-        Command::new(python).args(["-c", "import scipy"]).output().is_ok_and(|it| it.status.success())
-    };
-    let Some(python) = ["target/python/bin/python", "python3"].into_iter().find(has_scipy) else {
-        // Unlike `eprintln!`, this is not swallowed when the test passes.
-        _ = writeln!(std::io::stderr(), "skipped: SciPy is not installed; `.ci/run` installs it");
-        return;
-    };
+    let Some(python) = python_with("scipy") else { return };
     let figures = run(PROGRAM).output;
     let mut command = Command::new(python);
     let mut oracle = command.arg("tests/suite/evm.py").stdin(Stdio::piped()).spawn().unwrap();

@@ -1,8 +1,10 @@
 //! Running a program, and drawing random choices.
 
+use std::io::Write;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use tila::compile;
 use tila::driver::{self, Checked, Recorder, World};
@@ -83,6 +85,20 @@ impl Random {
     pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
         choices[self.below(choices.len())].clone()
     }
+}
+
+/// A Python that has a module, which `.ci/run` installs. If there is none, it says that the test is skipped.
+pub fn python_with(module: &str) -> Option<&'static str> {
+    let has_it = |python: &&str| {
+        let import = Command::new(python).args(["-c", &format!("import {module}")]).output();
+        import.is_ok_and(|it| it.status.success())
+    };
+    let python = ["target/python/bin/python", "python3"].into_iter().find(has_it);
+    if python.is_none() {
+        // Unlike `eprintln!`, this is not swallowed when the test passes.
+        _ = writeln!(std::io::stderr(), "skipped: Python has no `{module}`; `.ci/run` installs it");
+    }
+    python
 }
 
 /// All the files of one sort under a folder, in order.

@@ -131,6 +131,7 @@ impl Runtime<'_> {
                 None => self.create(agent, &mut []),
             }
         }
+        order.iter().for_each(|&agent| self.readmit(agent));
         let mut lapsed = Vec::new();
         for &agent in &order {
             self.running = Running::idle(agent);
@@ -353,7 +354,7 @@ impl Runtime<'_> {
         let (mut timers, mut holding) = (HashMap::default(), HashMap::default());
         for work in saved.work {
             match work {
-                Work::Item(item) if self.is_alive(agent) => {
+                Work::Item(item) if self.is_alive(agent) && !self.is_outdated_departure(&item) => {
                     self.note_delivery(agent, &item);
                     self.post(agent, item);
                 }

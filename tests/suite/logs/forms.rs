@@ -271,12 +271,7 @@ fn a_tagged_message_without_a_performative_asks_for_its_service() {
 /// `.ci/run` installs pykqml in `target/python`.
 #[test]
 fn pykqml_reads_what_is_written() {
-    let has_pykqml = |python: &&str| {
-        Command::new(python).args(["-c", "import kqml"]).output().is_ok_and(|it| it.status.success())
-    };
-    let Some(python) = ["target/python/bin/python", "python3"].into_iter().find(has_pykqml) else {
-        return eprintln!("skipped: pykqml is not installed");
-    };
+    let Some(python) = crate::support::python_with("kqml") else { return };
     let messages = std::cell::RefCell::new(Vec::new());
     for_each_seed(
         500,
