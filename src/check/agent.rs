@@ -32,6 +32,8 @@ pub struct Members {
     pub script_names: HashSet<Rc<str>>,
     /// Whether it is a member that starts with its federation.
     pub is_founder: bool,
+    /// For a federation, whether those members are settled, so that a prompt can add no more.
+    pub is_founded: bool,
     acquaintances: Vec<Expr>,
 }
 
@@ -317,11 +319,12 @@ impl Checker {
             .unwrap_or_default()
             .iter()
             .filter(|it| it.performative == Performative::Request);
-        abilities.extend(
-            requests.filter_map(|it| {
-                if let Head::Record(action) = it.content.head() { Some(action) } else { None }
-            }),
-        );
+        let schema = &self.program.schema;
+        for request in requests {
+            // A handler also takes the descendants of its action.
+            let Head::Record(action) = request.content.head() else { continue };
+            abilities.extend(schema.shapes.ids().filter(|&shape| schema.descends(shape, action)));
+        }
         abilities
     }
 }

@@ -34,6 +34,10 @@ impl Checker {
             return None;
         }
         let written = agent.parameters.as_deref();
+        if written.is_none() && self.members[federation].is_founded {
+            self.error(Code::BadDeclaration, agent.name.span, "its federation has been declared without it")
+                .help("declare both in one input, or give the member parentheses and `spawn` it");
+        }
         if let Some(slot) = written.into_iter().flatten().find(|slot| &*slot.name.text == FACILITATOR) {
             self.error(Code::Duplicate, slot.name.span, "a member has a `facilitator` without declaring it");
         }
@@ -94,7 +98,8 @@ impl Checker {
     }
 
     /// The steps with which a facilitator spawns the members that start with it.
-    pub(super) fn founding(&self, federation: KindId) -> Vec<Expr> {
+    pub(super) fn founding(&mut self, federation: KindId) -> Vec<Expr> {
+        self.members[federation].is_founded = true;
         let kinds = self.program.schema.kinds.iter();
         let founders =
             kinds.filter(|(id, it)| it.federation == Some(federation) && self.members[*id].is_founder);

@@ -82,8 +82,8 @@ impl Checker {
         let (sought, condition) = arguments.split_first().filter(|_| is_ours)?;
         let found = match bare_name(name) {
             "Find" => return Some(self.find(sought, condition, span)),
-            "Delegates" if condition.is_empty() && sought.entity().is_none() => {
-                match self.infer(sought, None) {
+            "Delegates" if condition.is_empty() && self.agent_type(sought).is_none() => {
+                match self.infer(sought, sought.entity().map(|_| Type::TASK).as_ref()) {
                     ability if ability.ty.head() == Head::Task => {
                         self.call_society("Find", vec![ability], span)
                     }
@@ -104,13 +104,12 @@ impl Checker {
             ast::ExprKind::Labelled(name, sought) => (name.clone(), &**sought),
             _ => (hidden_variable("candidate", span).0, sought),
         };
-        let candidates = match sought.entity().and_then(|name| self.type_head(&name.text)) {
-            Some((head @ (Head::Role(_) | Head::Kind(_)), _)) => {
-                let ty = Type::Base(head);
+        let candidates = match self.agent_type(sought) {
+            Some(ty) => {
                 let role = Expr::text(&self.show(&ty), span);
                 self.call_society("FindPlayers", vec![role], span).cast(Type::list(ty))
             }
-            _ => {
+            None => {
                 let errors = self.diagnostics.len();
                 let ability = self.expect(sought, &Type::TASK, None);
                 self.help_since(errors, "agents are found by a role, a kind of agent, a task or an action");
@@ -118,6 +117,16 @@ impl Checker {
             }
         };
         if condition.is_empty() { candidates } else { self.poll(candidates, candidate, condition, span) }
+    }
+
+    /// The kind or the role that this names, which may be a protocol's, as in `Haggle.Seller`.
+    fn agent_type(&self, sought: &ast::Expr) -> Option<Type> {
+        let name = match &sought.kind {
+            ast::ExprKind::Slot(protocol, role) => protocol.entity()?.qualify(role),
+            _ => sought.entity()?.clone(),
+        };
+        let (head, _) = self.type_head(&name.text)?;
+        matches!(head, Head::Role(_) | Head::Kind(_)).then_some(Type::Base(head))
     }
 
     /// `ThoseWhoAgree(candidates, [start c.query(exists (condition)) for c in candidates])`.
