@@ -203,6 +203,7 @@ impl Link {
             #[cfg(feature = "mcp")]
             Endpoint::Mcp(command) => Child::spawn(command, shared),
             Endpoint::Process(command) => Child::spawn(command, shared),
+            Endpoint::Lines(..) => unreachable!("lines need no supervision"),
         };
         match spawned {
             Ok((child, pipes)) => self.come_up(pipes, Some(child), shared),

@@ -7,15 +7,19 @@
 mod bell;
 mod child;
 mod command;
+mod files;
 mod guard;
 #[cfg(feature = "http")]
 mod http;
+mod lines;
 mod link;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod pacing;
 mod pipes;
 mod rpc;
+#[cfg(feature = "sqlite")]
+mod sqlite;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -26,8 +30,9 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use smallvec::SmallVec;
 
 pub use bell::Reply;
+pub use files::Stdin;
 
-use crate::runtime::exchange::{CallId, Event, LinkId, Order, Request, Trouble};
+use crate::runtime::exchange::{CallId, Endpoint, Event, LinkId, Order, Request, Trouble};
 use crate::value::FailureKind;
 use bell::{Bell, Inbox};
 use child::Child;
@@ -51,7 +56,9 @@ pub struct Supervisor {
     /// Cuts a wait short when it is set.
     pub interrupt: Option<Arc<AtomicBool>>,
     pub host_tasks: HashMap<String, HostTask>,
+    pub stdin: Stdin,
     links: BTreeMap<LinkId, Link>,
+    lines: BTreeMap<LinkId, lines::Lines>,
     commands: BTreeMap<CallId, command::Running>,
     #[cfg(feature = "http")]
     requests: http::Requests,
@@ -102,7 +109,7 @@ fn too_large(what: &str) -> Trouble {
     Trouble { kind: FailureKind::Limit, reason: format!("{what} of more than {} MiB", MAX_OUTPUT >> 20) }
 }
 
-#[cfg(not(all(feature = "http", feature = "mcp")))]
+#[cfg(not(all(feature = "http", feature = "mcp", feature = "sqlite")))]
 fn left_out(feature: &str) -> String {
     format!("this build of Tila has no `{feature}` feature")
 }
@@ -129,8 +136,20 @@ impl Supervisor {
 
     fn obey(&mut self, order: Order) {
         match order {
-            Order::Open(id, opening) => _ = self.links.insert(id, Link::open(id, *opening, &mut self.shared)),
-            Order::Close(id) => self.shared.ending.extend(self.links.remove(&id).and_then(Link::close)),
+            Order::Open(id, opening) => match opening.endpoint {
+                Endpoint::Lines(path, encoding) => {
+                    let lines = lines::Lines::open(id, path, encoding, &mut self.stdin, &mut self.shared);
+                    self.lines.extend(lines.map(|lines| (id, lines)));
+                }
+                _ => _ = self.links.insert(id, Link::open(id, *opening, &mut self.shared)),
+            },
+            Order::Close(id) => {
+                self.lines.remove(&id);
+                self.shared.ending.extend(self.links.remove(&id).and_then(Link::close));
+            }
+            Order::Call(call, save @ (Request::Write { .. } | Request::Store(..))) => {
+                self.shared.events.push(Event::Answer(call, files::save(save)))
+            }
             Order::Call(call, Request::Method { link, name, parameters }) => {
                 match self.links.get_mut(&link) {
                     Some(link) => link.call(call, name, parameters),
@@ -166,7 +185,10 @@ impl Supervisor {
                 Request::Http(request) => self.requests.start(call, *request, &mut self.shared),
                 #[cfg(not(feature = "http"))]
                 Request::Http(_) => Err(left_out("http")),
-                Request::Method { .. } | Request::Host { .. } => unreachable!("these never wait their turn"),
+                Request::Method { .. }
+                | Request::Host { .. }
+                | Request::Write { .. }
+                | Request::Store(..) => unreachable!("these never wait their turn"),
             };
             started.unwrap_or_else(|reason| self.shared.fail(call, Trouble::failed(reason)));
         }
@@ -191,7 +213,10 @@ impl Supervisor {
         let hurry = (self.shared.events.len() > seen).then_some(Duration::ZERO);
         for watched in self.poll(left.into_iter().chain(nap).chain(hurry).min()) {
             match watched {
-                Watched::Bell => self.take_replies(),
+                Watched::Bell => {
+                    self.take_replies();
+                    self.lines.retain(|_, lines| lines.tend(&mut self.shared.events));
+                }
                 Watched::Link(id, port) => {
                     self.links.get_mut(&id).into_iter().for_each(|it| it.serve(port, &mut self.shared))
                 }

@@ -50,7 +50,7 @@ impl Supervisor {
             let (now, before) = (Instant::now(), events.len());
             events.extend(self.shared.events.extract_if(.., |event| !matches!(event, Event::Answer(..))));
             self.shared.events.iter().filter_map(call_of).for_each(|call| _ = self.pacing.made.remove(&call));
-            if events[before..].iter().any(|event| matches!(event, Event::Pushed { .. })) {
+            if events[before..].iter().any(|event| matches!(event, Event::Pushed { .. } | Event::Lines(..))) {
                 self.pacing.heard = Some(now);
             }
             // Agents that are busy take no answers, since how far they have got is chance.
@@ -78,7 +78,8 @@ impl Supervisor {
         if newest.is_some() || self.links.values().any(Link::is_opening) {
             return in_real_time;
         }
-        let heard = self.pacing.heard.filter(|_| self.links.values().any(Link::is_heard));
+        let heard =
+            self.pacing.heard.filter(|_| !self.lines.is_empty() || self.links.values().any(Link::is_heard));
         in_real_time.into_iter().chain([heard.map_or(began, |heard| heard + SILENCE)]).min()
     }
 }

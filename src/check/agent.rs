@@ -124,6 +124,7 @@ impl Checker {
                     StatementKind::Var { .. }
                     | StatementKind::Let { .. }
                     | StatementKind::While { .. }
+                    | StatementKind::Load { .. }
                     | StatementKind::Error => {}
                     _ => this.misplaced(
                         statement.span,

@@ -70,7 +70,7 @@ impl Checker {
             match transport {
                 Transport::Run | Transport::Mcp => &["directory", "env", "stderr", "abandoned"],
                 Transport::Http => &["headers"],
-                Transport::Tcp => &[],
+                Transport::Tcp | Transport::Lines(_) => &[],
             },
         );
         let settings = self.settings(transport, binding, false);
@@ -85,19 +85,27 @@ impl Checker {
     }
 
     fn checked_input(&mut self, name: &Name, source: &ast::Binding) -> Option<Input> {
+        let (fact, kind) = (self.fact_named(name), self.body.owner.unwrap_or(KindId::MAIN));
+        let Some(process) = self.process_in(source) else {
+            let (process, transfer) = self.input_of_lines(fact?, source)?;
+            return Some(Input { kind, fact: fact?, process, span: name.span, transfer: Some(transfer) });
+        };
+        let (span, process) = (process.span, self.process_named(process)?);
+        if !matches!(self.program.outside.processes[process].transport, Transport::Run | Transport::Tcp) {
+            self.bad_binding(span, "only a process with `run` or `tcp` pushes facts".into());
+        }
+        self.allow_options(source, &[]);
+        Some(Input { kind, fact: fact?, process, span: name.span, transfer: None })
+    }
+
+    pub(super) fn fact_named(&mut self, name: &Name) -> Option<ShapeId> {
         let fact = self.shape_named(name).filter(|&shape| self.program.schema.shapes[shape].table.is_some());
         match (fact, self.definition(&name.text)) {
             (Some(_), _) => {}
             (_, Some(_)) => self.bad_binding(name.span, format!("`{}` is no concept or relation", name.text)),
             (_, None) => drop(self.unknown_entity(name, "concept or relation")),
         }
-        let process = self.process_named(&source.via)?;
-        if !matches!(self.program.outside.processes[process].transport, Transport::Run | Transport::Tcp) {
-            self.bad_binding(source.via.span, "only a process with `run` or `tcp` pushes facts".into());
-        }
-        self.refuse_operand(source);
-        self.allow_options(source, &[]);
-        Some(Input { kind: self.body.owner.unwrap_or(KindId::MAIN), fact: fact?, process, span: name.span })
+        fact
     }
 
     /// The body of a bound task. Its parameters are in scope.
@@ -227,12 +235,12 @@ impl Checker {
             (None, _) if has_base => Expr::text("", span),
             (Some(command), Transport::Run | Transport::Mcp) => self.command_line(command),
             (Some(url), Transport::Http) => self.url(url, has_base),
-            (Some(address), Transport::Tcp) => self.expect(address, &Type::TEXT, None),
+            (Some(address), _) => self.expect(address, &Type::TEXT, None),
             (None, _) => {
                 let example = match transport {
                     Transport::Run | Transport::Mcp => "[\"python3\", \"program.py\"]",
                     Transport::Http => "\"http://localhost:8080/path\"",
-                    Transport::Tcp => "\"localhost:7000\"",
+                    _ => "\"localhost:7000\"",
                 };
                 let word = &binding.via.text;
                 self.bad_binding(span, format!("`{word}` needs more, as in `{word} {example}`"));
@@ -310,7 +318,12 @@ impl Checker {
     }
 
     /// The value of an option that is one of a few words.
-    fn choice<T: Copy>(&mut self, binding: &ast::Binding, option: &str, words: &[(&str, T)]) -> Option<T> {
+    pub(super) fn choice<T: Copy>(
+        &mut self,
+        binding: &ast::Binding,
+        option: &str,
+        words: &[(&str, T)],
+    ) -> Option<T> {
         let value = binding.option(option)?;
         let written = self.sources.text(value.span).trim_matches('"');
         let found = words.iter().find(|(word, _)| word.eq_ignore_ascii_case(written)).map(|(_, it)| *it);
@@ -320,7 +333,7 @@ impl Checker {
         found
     }
 
-    fn allow_options(&mut self, binding: &ast::Binding, known: &[&str]) {
+    pub(super) fn allow_options(&mut self, binding: &ast::Binding, known: &[&str]) {
         for (position, (name, _)) in binding.options.iter().enumerate() {
             if let Some((first, _)) = binding.options[..position].iter().find(|(it, _)| it.text == name.text)
             {

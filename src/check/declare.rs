@@ -177,6 +177,7 @@ impl Checker {
         agents().for_each(|(kind, agent)| self.check_participants(kind, agent));
         self.define_outside(&declared);
         agents().for_each(|(kind, agent)| self.check_triggers(kind, agent));
+        agents().for_each(|(kind, agent)| self.check_loads(kind, agent));
         for (shape, declaration) in &declared.shapes {
             self.check_constraints(*shape, declaration);
         }

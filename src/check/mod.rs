@@ -46,6 +46,7 @@ mod statement;
 mod taxonomy;
 mod template;
 mod til;
+mod transfer;
 mod trigger;
 mod turns;
 mod type_tree;

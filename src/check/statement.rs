@@ -93,6 +93,8 @@ impl Checker {
                 return self.wait_until(condition, within.as_ref(), otherwise.as_ref(), span, steps);
             }
             StatementKind::Interest { subject, filter } => self.wish(subject, filter, span, false),
+            StatementKind::Load { fact, source } => self.load(fact, source, false, span),
+            StatementKind::Save { facts, target } => self.save(facts, target, span),
             StatementKind::Declaration(_) => {
                 return self.misplaced(span, "a declaration cannot stand inside a body");
             }

@@ -44,6 +44,10 @@ impl Supply {
                     Operation::Assert(table) | Operation::AssertFor(table) => {
                         supply.makers.insert((function.owner, table));
                     }
+                    Operation::Load(id) => {
+                        let table = program.schema.shapes[program.outside.transfers[id].fact].table;
+                        supply.makers.extend(table.map(|table| (function.owner, table)));
+                    }
                     Operation::Publish => supply.published.extend(table_of(program, &arguments[0])),
                     Operation::Learn => supply.learners.extend([function.owner]),
                     Operation::Spawn(kind) => supply.spawned.extend([kind]),

@@ -43,7 +43,7 @@ pub fn run(Arguments { file, simulate, seed, until, trace, log, state, arguments
         if simulate { World::simulated(seed.unwrap_or(0), arguments) } else { World::real(seed, arguments) };
     let log = log.create(state.iter().chain([&file]))?;
     let state = state.map(|path| super::state::open(path, &mut world)).transpose()?;
-    let mut console = Console::new(world, program.sources.clone(), use_color());
+    let mut console = Console::new(world.with_stdin(), program.sources.clone(), use_color());
     let options = Options { until, trace, watch_messages: log.is_some(), leak: true, ..Options::default() };
     console.log = log;
     let summary = match state {

@@ -5,8 +5,8 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::time::{self, Duration, SystemTime};
 
 use super::MessageLog;
-use crate::bindings::{Reply, Supervisor};
-use crate::runtime::exchange::{Event, Order};
+use crate::bindings::{Reply, Stdin, Supervisor};
+use crate::runtime::exchange::{Contents, Event, Order, Source};
 use crate::runtime::{Host, Instant, Sent};
 use crate::source::{Code, Diagnostic, Report, Sources, Span};
 use crate::value::Names;
@@ -49,6 +49,12 @@ impl World {
             clock: Clock::Real(today.as_micros() as Instant, time::Instant::now()),
             ..World::simulated(seed, arguments)
         }
+    }
+
+    /// Lets `load` and `input` read the process's own stdin.
+    pub fn with_stdin(mut self) -> World {
+        self.supervisor.stdin = Stdin::Inherited;
+        self
     }
 
     /// Gives `task Name(…) = host` its work. That takes a JSON object with a field for each parameter.
@@ -97,6 +103,10 @@ macro_rules! from_world {
 
         fn arguments(&self) -> &[String] {
             &self.world.arguments
+        }
+
+        fn read(&mut self, source: &Source) -> Result<Contents, String> {
+            self.world.supervisor.read(source)
         }
 
         fn variable(&mut self, name: &str) -> Option<String> {

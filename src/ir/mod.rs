@@ -13,7 +13,7 @@ pub use analysis::{Node, Use};
 pub use expr::{
     Argument, Arithmetic, Atom, Catches, Collection, Comparison, Condition, Expr, ExprKind, Goal,
 };
-pub use outside::{Binding, Input, Output, Outside, Process, Sends, Transport, Via};
+pub use outside::{Binding, Input, Output, Outside, Place, Process, Sends, Transfer, Transport, Via};
 pub use strata::{Dependency, stratify};
 
 use crate::library::{Effects, Native, Operation};

@@ -2,14 +2,16 @@
 
 use std::rc::Rc;
 
+use crate::data::{Dialect, Format};
 use crate::source::Span;
-use crate::types::{BindingId, FunctionId, IdVec, KindId, ProcessId, ShapeId, Slot, Type};
+use crate::types::{BindingId, FunctionId, IdVec, KindId, ProcessId, ShapeId, Slot, TransferId, Type};
 
 #[derive(Clone, Debug, Default)]
 pub struct Outside {
     pub processes: IdVec<ProcessId, Process>,
     pub bindings: IdVec<BindingId, Binding>,
     pub inputs: Vec<Input>,
+    pub transfers: IdVec<TransferId, Transfer>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +20,8 @@ pub enum Transport {
     Tcp,
     Http,
     Mcp,
+    /// A file or stdin, which only an `input` declares.
+    Lines(TransferId),
 }
 
 #[derive(Clone, Debug)]
@@ -82,4 +86,33 @@ pub struct Input {
     pub fact: ShapeId,
     pub process: ProcessId,
     pub span: Span,
+    /// How it reads lines, unless its process pushes JSON-RPC.
+    pub transfer: Option<TransferId>,
+}
+
+/// How a `load`, a `save` or an `input` moves facts.
+#[derive(Clone, Debug)]
+pub struct Transfer {
+    pub fact: ShapeId,
+    pub span: Span,
+    pub place: Place,
+    /// `None` leaves it to the file's name or to what it holds.
+    pub format: Option<Format>,
+    pub dialect: Dialect,
+    pub table: Rc<str>,
+    /// With a `?` for each hole.
+    pub query: Option<Rc<str>>,
+    pub holes: Vec<Type>,
+    /// Whether it is a `load` among an agent's members.
+    pub is_member: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// Stdin or stdout.
+    Standard,
+    /// A path that the program spells out, which starts at its file's folder.
+    BesideProgram,
+    /// A path that it computes, which starts at the working directory.
+    AsGiven,
 }

@@ -4,7 +4,7 @@ use std::ops::BitOr;
 
 use crate::types::{
     BindingId, ExecutionId, InterestId, KindId, Performative, Performatives, ProtocolId, ShapeId, TableId,
-    TriggerId, WaitId,
+    TransferId, TriggerId, WaitId,
 };
 
 /// Each line gives the arguments, and after `->` the result.
@@ -118,6 +118,10 @@ pub enum Operation {
 
     /// the three settings of `ir::Process`, then what is sent -> the answer of another program
     Call(BindingId),
+    /// Takes the path, then the values of the query's holes.
+    Load(TransferId),
+    /// Takes the facts first.
+    Save(TransferId),
     /// duration
     Sleep,
     /// Notes that the task or recipe is being done.
@@ -245,6 +249,8 @@ impl Operation {
             Sleep | Yield | WaitUntil(_) | Await => (Effects::WAITS, "waits"),
             Call(_) => (Effects::WAITS, "calls another program"),
             Env => (Effects::PURE, ""),
+            Load(_) => (Effects::WRITES | Effects::VARIES, "loads facts"),
+            Save(_) => (Effects::WAITS, "saves facts, which waits"),
             BeginWithin => (Effects::WAITS, "sets a time limit"),
             Args | PlaceOf | ReportBug | IsPast(_) | Constructs(_) | ToTil | Mentions | KeepAtomic
             | UndoAtomic | Name(_) | KeyOf | LeaveTask(_) | Schedule(_) | MarkStarted | StopStarted

@@ -11,8 +11,8 @@ const AGENTS_OFFERED: usize = 1000;
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
     "action", "after", "agent", "assert", "atomic", "await", "concept", "const", "enum", "every", "exists",
-    "from", "individual", "interested", "learn", "match", "priority", "publish", "recipe", "relation",
-    "retract", "rule", "self", "sleep", "spawn", "start", "stop", "suppose", "task", "until", "update",
+    "from", "individual", "interested", "learn", "load", "match", "priority", "publish", "recipe", "relation",
+    "retract", "rule", "save", "self", "sleep", "spawn", "start", "stop", "suppose", "task", "until", "update",
     "wait", "when", "where", "while", "within",
 ];
 

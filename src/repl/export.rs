@@ -4,6 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Answer, table};
 use crate::check::Shows;
+use crate::data::inert;
 use crate::types::ShapeId;
 use crate::value::{Form, Names, Value, deeper};
 
@@ -36,7 +37,7 @@ pub fn render(answer: &Answer, names: Names, format: Format) -> String {
         }
         (Format::Csv, Shows::Rows(variables)) => {
             let (columns, rows) = (table::columns(variables, names.schema), answer.value.items());
-            let headings = columns.iter().map(|column| inert(column.heading.clone())).collect();
+            let headings = columns.iter().map(|column| inert(&column.heading).into()).collect();
             csv([headings].into_iter().chain(
                 rows.iter().map(|row| columns.iter().map(|column| field(column.of(row), names)).collect()),
             ))
@@ -80,13 +81,8 @@ fn field(value: &Value, names: Names) -> String {
     match value {
         Value::None | Value::Unit => String::new(),
         Value::Int(_) | Value::Real(_) => plain(value, names),
-        _ => inert(plain(value, names)),
+        _ => inert(&plain(value, names)).into(),
     }
-}
-
-/// A spreadsheet takes a cell that starts with one of these for a formula, unless an apostrophe comes first.
-fn inert(text: String) -> String {
-    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text }
 }
 
 fn csv(records: impl Iterator<Item = Vec<String>>) -> String {

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use super::Settings;
 use crate::driver::{Console, World};
-use crate::runtime::exchange::{Event, Order};
+use crate::runtime::exchange::{Contents, Event, Order, Source};
 use crate::runtime::{Host, Instant};
 use crate::source::{Diagnostic, Sources};
 
@@ -37,6 +37,8 @@ impl Screen {
             World::simulated(seed.unwrap_or(0), arguments)
         };
         world.supervisor.interrupt = Some(settings.interrupt.clone());
+        // Only a single question leaves stdin free.
+        let world = if settings.answers_only { world.with_stdin() } else { world };
         let console = Console::new(world, sources, settings.color).into();
         let (has_errors, is_closed, is_mid_line, traced) = Default::default();
         Screen(Rc::new(Shared {
@@ -124,6 +126,10 @@ impl Host for Screen {
 
     fn exchange(&mut self, orders: &mut Vec<Order>, until: Option<Instant>, events: &mut Vec<Event>) {
         self.0.console.borrow_mut().exchange(orders, until, events);
+    }
+
+    fn read(&mut self, source: &Source) -> Result<Contents, String> {
+        self.0.console.borrow_mut().read(source)
     }
 
     fn variable(&mut self, name: &str) -> Option<String> {

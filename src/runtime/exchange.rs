@@ -5,6 +5,9 @@
 
 use std::path::PathBuf;
 
+use encoding_rs::Encoding;
+
+use crate::data::{Cell, Table};
 use crate::value::FailureKind;
 
 /// Calls are numbered in the order they are made.
@@ -40,6 +43,8 @@ pub enum Endpoint {
     Process(Command),
     Tcp(String),
     Mcp(Command),
+    /// The lines of a file, or without a path those of stdin.
+    Lines(Option<PathBuf>, Option<&'static Encoding>),
 }
 
 #[derive(Clone, Debug)]
@@ -58,6 +63,13 @@ pub enum Request {
         input: String,
     },
     Http(Box<HttpRequest>),
+    /// Replaces a file.
+    Write {
+        path: PathBuf,
+        text: String,
+    },
+    /// Puts rows into a database.
+    Store(Box<Sql>, Box<Table>),
     /// The parameters are JSON.
     Method {
         link: LinkId,
@@ -68,6 +80,30 @@ pub enum Request {
         name: String,
         parameters: String,
     },
+}
+
+/// What a `load` reads, through `Host::read`.
+#[derive(Clone, Debug)]
+pub enum Source {
+    File(PathBuf),
+    Stdin,
+    Database(Sql),
+}
+
+#[derive(Clone, Debug)]
+pub enum Contents {
+    Bytes(Vec<u8>),
+    Rows(Table),
+}
+
+#[derive(Clone, Debug)]
+pub struct Sql {
+    pub path: PathBuf,
+    /// What is meant if there is no query.
+    pub table: String,
+    pub query: Option<String>,
+    /// One for each `?`.
+    pub parameters: Vec<Cell>,
 }
 
 #[derive(Clone, Debug)]
@@ -113,6 +149,8 @@ pub enum Event {
         reason: Option<String>,
         comes_back: bool,
     },
+    /// Whole lines from `Endpoint::Lines`, in UTF-8 if they were text.
+    Lines(LinkId, Vec<u8>),
     /// Something from it has been skipped.
     Skipped(LinkId, String),
 }

@@ -1,7 +1,7 @@
 //! The one interface to the outside. The clock, random numbers and all output pass through it, so
 //! that a run can be simulated.
 
-use super::exchange::{Event, Order, Trouble};
+use super::exchange::{Contents, Event, Order, Source, Trouble};
 use super::watch::Sent;
 use crate::source::Diagnostic;
 use crate::store::DerivationLimits;
@@ -15,6 +15,10 @@ pub trait Host {
     fn now(&mut self) -> Instant;
     /// Called when nothing can happen before that time.
     fn sleep_until(&mut self, time: Instant);
+    /// All that a `load` reads, within its step, or why that cannot be had.
+    fn read(&mut self, _source: &Source) -> Result<Contents, String> {
+        Err("this host gives no data".into())
+    }
     fn random(&mut self) -> u64;
     fn arguments(&self) -> &[String];
     /// A variable of the environment.

@@ -188,6 +188,8 @@ impl Runtime<'_> {
                 self.running.instance.into_iter().for_each(|id| self.leave_opened(id, arguments[0].word()))
             }
             KeepOpened => self.running.instance.into_iter().for_each(|id| self.instances[id].opened.clear()),
+            Load(transfer) => return self.load(transfer, arguments),
+            Save(transfer) => return self.save(transfer, arguments),
             Interest(site) => self.subscribe(site, arguments),
             Spawn(kind) => {
                 return self.spawn(kind, arguments).map(|agent| Next::Continue(Value::agent(agent)));
@@ -222,7 +224,7 @@ impl Runtime<'_> {
         DONE
     }
 
-    fn print(&mut self, value: Option<&Value>, ends_line: bool) -> Next {
+    pub(super) fn print(&mut self, value: Option<&Value>, ends_line: bool) -> Next {
         let mut text = Text::default();
         value.into_iter().for_each(|value| self.machine.names().append(&mut text, value));
         text.push_str(if ends_line { "\n" } else { "" });

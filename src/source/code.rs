@@ -97,6 +97,8 @@ codes! {
     DoubtfulMove = "W1706",
     Unfinished = "W1707",
     UnknownProtocol = "W1708",
+    BadTransfer = "E2101",
+    NotLoaded = "E2102",
 }
 
 impl Code {

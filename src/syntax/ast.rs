@@ -79,6 +79,14 @@ pub enum StatementKind {
         subject: Expr,
         filter: Vec<Expr>,
     },
+    Load {
+        fact: Name,
+        source: Box<Binding>,
+    },
+    Save {
+        facts: Expr,
+        target: Box<Binding>,
+    },
     /// A statement that did not parse.
     Error,
 }
@@ -215,7 +223,7 @@ pub enum Implementation {
 }
 
 /// Such as `run ["wc", "-l"] { output: text }`, or `Legacy "evaluate"`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Binding {
     pub via: Name,
     /// Whether `via` is capitalised.
@@ -226,6 +234,23 @@ pub struct Binding {
 }
 
 impl Binding {
+    /// That of a `load`, a `save` or an `input`. Without a format, `via` is empty.
+    pub fn place(
+        format: Option<Name>,
+        target: Expr,
+        options: Option<Vec<(Name, Expr)>>,
+        span: Span,
+    ) -> Box<Binding> {
+        let via = format.unwrap_or(Name { text: "".into(), span: target.span });
+        Box::new(Binding {
+            via,
+            names_process: false,
+            operand: Some(target),
+            options: options.unwrap_or_default(),
+            span,
+        })
+    }
+
     pub fn option(&self, name: &str) -> Option<&Expr> {
         self.options.iter().find(|(own, _)| &*own.text == name).map(|(_, value)| value)
     }

@@ -108,6 +108,8 @@ pub enum Token {
 
     Input, Process,
 
+    Load, Save, To,
+
     /// Stands for text whose error has been reported.
     Error,
 }

@@ -52,6 +52,8 @@ ids! {
     ProcessId,
     /// A task that another program does.
     BindingId,
+    /// A `load`, a `save`, or an `input` of lines.
+    TransferId,
     AgentId,
 }
 

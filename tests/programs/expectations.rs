@@ -6,6 +6,7 @@
 //! | `--! E0301 words` | A diagnostic with this code starts on this line, and shows these words. There must be no others. |
 //! | `--? exit 3` | The exit status, if it is not 1 after an error and 0 otherwise. |
 //! | `--? until 10s`, `--? seed 7`, `--? args a b` | As the flags of `tila run`. The clock is always simulated. |
+//! | `--? stdin text` | The next line of stdin. |
 //! | `--? trace words` | The next line of the trace that matters holds these words. |
 //! | `--? limit full_mailbox 10` | Lowers one of the runtime's `Limits`. |
 //! | `--? depends on fuel` | The output shows how agents interleave, so the run with the least fuel is left out. |
@@ -19,6 +20,7 @@ pub struct Expectations {
     pub options: Options,
     pub seed: u64,
     pub arguments: Vec<String>,
+    pub stdin: String,
     pub depends_on_fuel: bool,
     output: Vec<String>,
     /// The line, the code and the words.
@@ -61,6 +63,7 @@ impl Expectations {
             ["args", ref arguments @ ..] => {
                 self.arguments = arguments.iter().map(ToString::to_string).collect()
             }
+            ["stdin", ..] => self.stdin += &format!("{}\n", setting.strip_prefix("stdin ").unwrap_or("")),
             ["trace", ..] => {
                 self.options.trace = true;
                 self.trace.push(setting["trace".len()..].trim().into());

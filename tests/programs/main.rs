@@ -68,6 +68,7 @@ fn verify(path: &Path, text: String) -> Result<(), Failed> {
         [("optimised", true, None), ("unoptimised", false, None)].into_iter().chain(starved)
     {
         let mut host = Recorder::new(World::simulated(expected.seed, expected.arguments.clone()));
+        host.world.supervisor.stdin = tila::bindings::Stdin::Given(expected.stdin.clone().into());
         let mut options = expected.options;
         options.limits.fuel = fuel.unwrap_or(options.limits.fuel);
         let program = checked.compile(compile::Options { optimise });

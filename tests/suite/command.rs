@@ -30,7 +30,7 @@ impl Outcome {
     }
 }
 
-fn command(folder: &Path, arguments: &str) -> Command {
+pub fn command(folder: &Path, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tila"));
     command.current_dir(folder).args(arguments.split_whitespace()).stdin(Stdio::null());
     command
@@ -42,7 +42,7 @@ pub fn tila_in(folder: &Path, arguments: &str) -> Outcome {
     Outcome { status: output.status.code().expect("no signal ends it"), stdout, stderr }
 }
 
-fn folder_with(main: impl AsRef<[u8]>) -> TempDir {
+pub fn folder_with(main: impl AsRef<[u8]>) -> TempDir {
     let folder = TempDir::new().unwrap();
     std::fs::write(folder.path().join("main.agent"), main).unwrap();
     folder

@@ -6,6 +6,7 @@ mod bindings;
 mod command;
 mod content;
 mod conversations;
+mod data;
 mod diagnostics;
 mod evm;
 mod importing;

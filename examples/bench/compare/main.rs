@@ -2,6 +2,7 @@
 //! the tables of `spec/speed.md`. `cargo bench -- ring tc` runs only those workloads.
 
 mod calls;
+mod load;
 mod logs;
 mod measure;
 mod peers;
@@ -84,6 +85,9 @@ fn compare(is_wanted: &dyn Fn(&str) -> bool) -> Result<(), String> {
         for ((peer, _), theirs) in installed.iter().zip(&samples[1..]) {
             print_row(&label, &samples[0], Some((peer, theirs)));
         }
+    }
+    if is_wanted("load") {
+        load::report()?;
     }
     if is_wanted("logs") {
         logs::report()?;

@@ -2,7 +2,7 @@
 
 use super::Unusable;
 use super::file::StateFile;
-use crate::runtime::exchange::{Event, Order};
+use crate::runtime::exchange::{Contents, Event, Order, Source};
 use crate::runtime::rows::Changes;
 use crate::runtime::{Host, Instant, Sent};
 use crate::source::Diagnostic;
@@ -124,6 +124,10 @@ impl Host for Gate<'_> {
 
     fn variable(&mut self, name: &str) -> Option<String> {
         self.host.variable(name)
+    }
+
+    fn read(&mut self, source: &Source) -> Result<Contents, String> {
+        self.host.read(source)
     }
 
     fn random(&mut self) -> u64 {

@@ -40,9 +40,13 @@ impl Runtime<'_> {
     /// Other programs may say more than a type asks for.
     pub(super) fn read_foreign(&mut self, agent: AgentId, json: &Json, ty: &Type) -> Result<Value, String> {
         let value = self.machine.read_json(json, ty, UnknownFields::Ignore).map_err(|it| it.to_string())?;
+        self.vet_foreign(agent, &value).map(|()| value)
+    }
+
+    pub(super) fn vet_foreign(&mut self, agent: AgentId, value: &Value) -> Result<(), String> {
         let refusal =
-            self.machine.program.has_constructions.then(|| self.machine.vet(agent, &value)).flatten();
-        refusal.map_or(Ok(value), |fault| Err(fault.reason))
+            self.machine.program.has_constructions.then(|| self.machine.vet(agent, value)).flatten();
+        refusal.map_or(Ok(()), |fault| Err(fault.reason))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Long-lived processes: when they open and close, and the facts that they push.
 
 use super::answer::parsed;
+use crate::data::Stream;
 use crate::ir::Transport;
 use crate::runtime::Runtime;
 use crate::runtime::agent::Item;
@@ -18,6 +19,8 @@ pub struct Link {
     pub is_opening: bool,
     has_ended: bool,
     pub listeners: Vec<AgentId>,
+    /// What reads its lines, by the position of the `input`.
+    pub streams: Vec<(usize, Stream)>,
 }
 
 impl Link {
@@ -47,7 +50,9 @@ impl Runtime<'_> {
         let (outside, agent, kind) =
             (self.machine.program.outside.clone(), self.running.agent, self.agent().kind);
         for (id, process) in outside.processes.iter() {
-            if process.owner.unwrap_or(KindId::MAIN) == kind && process.transport != Transport::Http {
+            // Lines wait for their first listener.
+            let opens = !matches!(process.transport, Transport::Http | Transport::Lines(_));
+            if process.owner.unwrap_or(KindId::MAIN) == kind && opens {
                 self.link(id)?;
             }
         }
@@ -87,7 +92,13 @@ impl Runtime<'_> {
         let (outside, settings) = (self.machine.program.outside.clone(), self.settings_of(id)?);
         let process = &outside.processes[id];
         let command = || self.command(settings.slots(), process.span, process.shows_stderr);
+        let mut streams = Vec::new();
         let endpoint = match process.transport {
+            Transport::Lines(transfer) => {
+                let path = self.path(transfer, settings.slot(0));
+                streams = self.streams(id, path.as_deref());
+                Endpoint::Lines(path, outside.transfers[transfer].dialect.encoding)
+            }
             Transport::Run => Endpoint::Process(command()),
             Transport::Mcp => Endpoint::Mcp(command()),
             Transport::Tcp | Transport::Http => Endpoint::Tcp(settings.slot(0).as_text().into()),
@@ -101,7 +112,7 @@ impl Runtime<'_> {
         let (link, is_opening) = (LinkId(self.outside.serial), process.transport == Transport::Mcp);
         self.outside
             .links
-            .insert(link, Link { process: id, is_opening, has_ended: false, listeners: Vec::new() });
+            .insert(link, Link { process: id, is_opening, has_ended: false, listeners: Vec::new(), streams });
         self.outside.link_of.insert(key, link);
         self.outside
             .order(Order::Open(link, Opening { name, endpoint, is_heard, is_kept: process.is_kept }.into()));
@@ -119,6 +130,7 @@ impl Runtime<'_> {
     }
 
     pub(super) fn note_down(&mut self, id: LinkId, reason: Option<String>, comes_back: bool) {
+        self.take_lines(id, &[]);
         let Some(link) = self.outside.links.get_mut(&id) else { return };
         (link.is_opening, link.has_ended) = (false, !comes_back);
         // No call would fail for an input that never begins.
@@ -168,21 +180,22 @@ impl Runtime<'_> {
 
     /// One step of the running agent.
     pub(in crate::runtime) fn take_input(&mut self, fact: Value, is_retracted: bool) {
-        let schema = &self.machine.program.schema;
-        let Some(table) = fact.shape().and_then(|shape| schema.shapes[shape].table) else { return };
-        let mut cells: Slots = if schema.tables[table].holds_records {
-            [fact.clone()].into_iter().collect()
-        } else {
-            cloned(fact.slots())
-        };
         self.trace(|names| {
             format!("{} {}", if is_retracted { "loses" } else { "is given" }, names.brief(&fact))
         });
-        if is_retracted {
-            self.retract(table, &cells)
-        } else {
-            self.assert(table, &mut cells, None)
-        }
+        self.change_fact(fact, is_retracted);
         self.commit();
+    }
+
+    #[inline]
+    pub(super) fn change_fact(&mut self, fact: Value, is_retracted: bool) {
+        let schema = &self.machine.program.schema;
+        let Some(table) = fact.shape().and_then(|shape| schema.shapes[shape].table) else { return };
+        let mut cells: Slots = if schema.tables[table].holds_records {
+            [fact].into_iter().collect()
+        } else {
+            cloned(fact.slots())
+        };
+        if is_retracted { self.retract(table, &cells) } else { self.assert(table, &mut cells, None) }
     }
 }

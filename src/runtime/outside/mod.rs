@@ -6,6 +6,7 @@ mod answer;
 mod links;
 mod request;
 mod tools;
+mod transfer;
 
 use std::collections::BTreeMap;
 
@@ -13,11 +14,11 @@ use foldhash::HashMap;
 
 use super::Runtime;
 use super::agent::Item;
-use super::exchange::{CallId, Data, Event, LinkId, Order, Trouble};
+use super::exchange::{CallId, Data, Event, LinkId, Order, Request, Trouble};
 use super::host::Instant;
 use super::instance::{Ticket, Wait};
 use super::step::Next;
-use crate::types::{AgentId, BindingId, ProcessId};
+use crate::types::{AgentId, BindingId, ProcessId, ShapeId};
 use crate::value::{Fault, Value};
 
 /// While agents are busy, the host is asked for events at one in so many looks at the clock.
@@ -32,7 +33,10 @@ pub struct Outside {
     orders: Vec<Order>,
     /// Empty between exchanges. It is kept for its memory.
     events: Vec<Event>,
-    calls: BTreeMap<CallId, (Ticket, BindingId)>,
+    /// A `save` has no binding.
+    calls: BTreeMap<CallId, (Ticket, Option<BindingId>)>,
+    /// Whose CSV header stdout has had, if nothing else has been saved there since.
+    header: Option<ShapeId>,
     links: BTreeMap<LinkId, links::Link>,
     link_of: HashMap<(ProcessId, Option<AgentId>), LinkId>,
     serial: u64,
@@ -63,16 +67,21 @@ impl Outside {
 
 impl Runtime<'_> {
     pub(super) fn call_outside(&mut self, binding: BindingId, arguments: &[Value]) -> Result<Next, Fault> {
-        let (request, ticket) = (self.request(binding, arguments)?, self.ticket());
-        self.outside.serial += 1;
-        let call = CallId(self.outside.serial);
-        self.outside.calls.insert(call, (ticket, binding));
-        self.outside.order(Order::Call(call, request));
+        let request = self.request(binding, arguments)?;
         if self.machine.options.trace {
             let name = self.machine.program.outside.bindings[binding].name.clone();
             self.trace(|_| format!("calls `{name}`"));
         }
-        Ok(Next::Wait(Wait::Outside(call)))
+        Ok(self.order_call(Some(binding), request))
+    }
+
+    fn order_call(&mut self, binding: Option<BindingId>, request: Request) -> Next {
+        let ticket = self.ticket();
+        self.outside.serial += 1;
+        let call = CallId(self.outside.serial);
+        self.outside.calls.insert(call, (ticket, binding));
+        self.outside.order(Order::Call(call, request));
+        Next::Wait(Wait::Outside(call))
     }
 
     /// While no agent has work: waits for an event, but not past a timer or the end. False if nothing more can happen.
@@ -126,6 +135,7 @@ impl Runtime<'_> {
                 }
                 Event::Opened { link, tools } => self.note_opened(link, tools.as_deref()),
                 Event::Down { link, reason, comes_back } => self.note_down(link, reason, comes_back),
+                Event::Lines(link, bytes) => self.take_lines(link, &bytes),
                 Event::Skipped(link, reason) => self.report_skipped(link, None, reason),
             }
         }
@@ -135,9 +145,9 @@ impl Runtime<'_> {
     fn take_answer(&mut self, call: CallId, answer: Result<Data, Trouble>) {
         let Some((ticket, binding)) = self.outside.calls.remove(&call) else { return };
         let Some(agent) = self.instances.get(ticket.instance).map(|instance| instance.agent) else { return };
-        let outcome = answer
-            .map_err(|trouble| trouble.kind.because(trouble.reason))
-            .and_then(|data| self.read_answer(agent, binding, data));
+        let outcome = answer.map_err(|trouble| trouble.kind.because(trouble.reason)).and_then(|data| {
+            binding.map_or(Ok(Value::Unit), |binding| self.read_answer(agent, binding, data))
+        });
         self.post(agent, Item::Resume(ticket, outcome));
     }
 }

@@ -29,6 +29,12 @@ pub fn read_time(text: &str) -> Option<i64> {
     if !text.split_once('T')?.1.contains(['Z', '+', '-']) {
         text.push('Z');
     }
+    // The usual form has a faster way (`cargo bench -- load`).
+    if let Some(time) =
+        Some(&text).filter(|text| text.len() == 20).and_then(|text| humantime::parse_rfc3339(text).ok())
+    {
+        return time.duration_since(std::time::UNIX_EPOCH).ok()?.as_micros().try_into().ok();
+    }
     microseconds(text.parse::<DateTime>().ok()?.checked_sub(*EPOCH)?)
 }
 
