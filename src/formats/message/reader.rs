@@ -235,13 +235,13 @@ impl<R: Read> Reader<R> {
         self.taken - length..self.taken
     }
 
-    /// At least doubles what is left of the buffer, so that a long message is parsed only a few times.
+    /// Doubles what is left of the buffer, up to the limit, so that a long message is parsed only a few times.
     fn fill(&mut self) -> io::Result<()> {
         let dropped = std::mem::take(&mut self.taken);
         self.buffer.drain(..dropped);
         self.searched = self.searched.saturating_sub(dropped);
         self.undecoded.iter_mut().for_each(|at| *at -= dropped);
-        let wanted = self.buffer.len().clamp(CHUNK, MAX_MESSAGE / 4);
+        let wanted = self.buffer.len().max(CHUNK).min(MAX_MESSAGE + 1 - self.buffer.len());
         self.bytes.clear();
         self.is_at_end = self.input.by_ref().take(wanted as u64).read_to_end(&mut self.bytes)? < wanted;
         let mut bytes = &self.bytes[..];

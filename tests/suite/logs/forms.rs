@@ -208,6 +208,14 @@ fn lists_that_never_close_take_neither_stack_nor_quadratic_time() {
 }
 
 #[test]
+fn a_message_past_the_limit_is_refused() {
+    let log = format!("(inform)\n(inform :content \"{}\")", "a".repeat(64 << 20));
+    let mut reader = Reader::new(log.as_bytes(), Some(Form::Acl)).unwrap();
+    assert!(reader.next_entry().unwrap().is_some());
+    assert_eq!(reader.next_entry().err().unwrap().to_string(), "the message on line 2 is longer than 64 MiB");
+}
+
+#[test]
 fn the_byte_order_mark_decides_the_encoding_and_other_bytes_spoil_one_message() {
     let text = "\u{feff}(inform :content \"café\")\r\n";
     let utf16 = Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
