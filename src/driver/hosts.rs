@@ -156,6 +156,11 @@ impl Console {
         self.failure.take().map_or(logged, Err)
     }
 
+    /// Ends the programs that the run has started, as dropping the console would.
+    pub fn end_programs(&mut self) {
+        self.world.supervisor = Supervisor::default();
+    }
+
     fn flush(&mut self) -> bool {
         self.log.iter_mut().for_each(|log| log.output.flush());
         let flushed = self.out.flush();

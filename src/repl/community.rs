@@ -45,6 +45,12 @@ struct Kept {
     home: Option<AgentId>,
 }
 
+impl Drop for Community {
+    fn drop(&mut self) {
+        self.screen.end_programs();
+    }
+}
+
 impl Community {
     pub fn load(path: Option<&Path>, settings: &Settings) -> Result<Community, Unloaded> {
         let text = path.map(driver::read_source).transpose().map_err(Unloaded::Unreadable)?;

@@ -176,6 +176,7 @@ impl Repl {
             Ok(())
         });
         let has_failed = self.has_failed;
+        self.community.screen.end_programs();
         // The process ends before the memory would be needed again.
         std::mem::forget(self);
         has_failed

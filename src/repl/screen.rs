@@ -97,6 +97,10 @@ impl Screen {
         self.0.has_errors.take() || finished.is_err()
     }
 
+    pub fn end_programs(&self) {
+        self.0.console.borrow_mut().end_programs();
+    }
+
     pub fn clear_interrupt(&self) {
         self.0.settings.interrupt.store(false, Ordering::Relaxed);
     }

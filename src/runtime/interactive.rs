@@ -307,6 +307,7 @@ impl Runtime<'_> {
                 .mailbox
                 .retain(|item| !matches!(item, Item::Resume(ticket, _) if ticket.instance == input));
         }
+        self.look_outside();
         self.check_halt(None).unwrap_or_default();
     }
 

@@ -161,3 +161,27 @@ fn ctrl_c_pauses_a_runaway_community() {
     assert_eq!(terminal.ask("n > before and n <= before + 5"), "True");
     terminal.close();
 }
+
+#[test]
+fn ctrl_c_gives_up_a_call_and_ends_its_program() {
+    let folder = folder_with(
+        r#"task Hang() = run ["sh", "-c", "echo $$ > pid; echo BEGUN | tr A-Z a-z >&2; sleep 600"] { stderr: show }"#,
+    );
+    let mut terminal = Terminal::open(folder.path(), "1");
+    terminal.interrupt("Hang()");
+    crate::bindings::assert_ends(crate::support::read(folder.path().join("pid")).trim());
+    assert_eq!(terminal.ask("1 + 1"), "2");
+    terminal.close();
+}
+
+#[test]
+fn a_reload_ends_the_processes_of_the_old_community() {
+    let folder = folder_with("process Shell = run [\"sh\", \"serve.sh\"]\ntask Pid() -> Int = Shell");
+    let script = r#"read call; id=${call#*id\":}; echo "{\"id\": ${id%%,*}, \"result\": $$}"; sleep 600"#;
+    std::fs::write(folder.path().join("serve.sh"), script).unwrap();
+    let mut terminal = Terminal::open(folder.path(), "1");
+    let pid = terminal.ask("Pid()");
+    terminal.ask(":reload");
+    crate::bindings::assert_ends(&pid);
+    terminal.close();
+}

@@ -91,8 +91,6 @@ impl Schemas {
             let parts = importer.parts(std::slice::from_ref(schema));
             importer.sort(parts, word, 0);
         }
-        // What has no type matters only where a slot has it.
-        importer.left_out.clear();
         while let Some((name, span, parts)) = importer.pending.pop_front() {
             importer.concept(name, span, parts);
         }
@@ -178,20 +176,35 @@ impl Importer<'_> {
             } else {
                 parts.choices.extend(choices)
             }
-            let reference = node.get("$ref").cloned();
-            parts.nodes.push(node);
-            match reference.map(|reference| self.schemas.documents.follow(self.sources, &reference)) {
-                Some(Ok((target, word))) => {
+            self.check_types(&node);
+            parts.nodes.push(node.clone());
+            let Some(reference) = node.get("$ref") else { continue };
+            match self.schemas.documents.follow(self.sources, reference) {
+                Ok(Some((target, word))) => {
                     if parts.word.is_none() && parts.first("properties").is_none() && pending.is_empty() {
                         parts.word = Some(word);
                     }
                     pending.push(target);
                 }
-                Some(Err(fault)) => self.diagnostics.push(*fault),
-                None => {}
+                Ok(None) => {
+                    _ = self.left_out.insert(reference.span, "this is not fetched; save it beside the schema")
+                }
+                Err(fault) => self.diagnostics.push(*fault),
             }
         }
         parts
+    }
+
+    fn check_types(&mut self, schema: &Node) {
+        const TYPES: [&str; 8] = ["null", "boolean", "integer", "number", "string", "array", "object", "any"];
+        for written in schema.list("type").iter().chain(schema.get("type")) {
+            if let Some(word) = written.text().filter(|word| !TYPES.contains(word)) {
+                let mut fault =
+                    Diagnostic::new(Code::BadSchema, written.span, format!("JSON has no type {word:?}"));
+                fault.suggest(word, TYPES);
+                self.diagnostics.push(fault);
+            }
+        }
     }
 
     /// `word` names a concept or an enum that has no name of its own. `None` if no type holds its values.

@@ -37,12 +37,12 @@ impl Documents {
         Ok(root)
     }
 
-    /// What a `$ref` leads to, and the word that names it there.
+    /// What a `$ref` leads to, and the word that names it there. `None` if it would have to be fetched.
     pub fn follow(
         &mut self,
         sources: &mut Sources,
         reference: &Node,
-    ) -> Result<(Rc<Node>, String), Box<Diagnostic>> {
+    ) -> Result<Option<(Rc<Node>, String)>, Box<Diagnostic>> {
         let fault = |message: String| Box::new(Diagnostic::new(Code::BadSchema, reference.span, message));
         let written = reference.text().ok_or_else(|| fault("a `$ref` is a string".into()))?;
         let (address, fragment) = written.split_once('#').unwrap_or((written, ""));
@@ -54,33 +54,41 @@ impl Documents {
         let (mut node, mut path) = (home.root.clone(), home.path.clone());
         if !address.is_empty() {
             // A schema that is known by a URL is looked for beside this one.
-            let file = if address.contains("://") {
-                address.rsplit('/').next().unwrap_or_default()
-            } else {
-                address
-            };
+            let is_url = address.contains("://");
+            let file = if is_url { address.rsplit('/').next().unwrap_or_default() } else { address };
             path = path.with_file_name("").join(&*percent_decode_str(file).decode_utf8_lossy());
-            let identified = find(&node, &|it| it.get("$id").and_then(|id| id.text()) == Some(address));
-            let text = || read_text(&path).map_err(|why| fault(format!("{why}; a `$ref` is never fetched")));
-            node = identified.map_or_else(|| self.root(sources, &path, text), Ok)?;
+            node = match identified(&node, address) {
+                Some(found) => found,
+                None if is_url && !path.is_file() => return Ok(None),
+                None => {
+                    self.root(sources, &path, || read_text(&path).map_err(|why| fault(why.to_string())))?
+                }
+            };
         }
         let fragment = percent_decode_str(fragment).decode_utf8_lossy();
-        let steps: Vec<String> =
-            fragment.split('/').map(|it| it.replace("~1", "/").replace("~0", "~")).collect();
-        let target = match &*steps[0] {
-            "" => steps[1..]
-                .iter()
-                .try_fold(&node, |node, step| {
-                    node.get(step).or_else(|| node.items().get(step.parse::<usize>().ok()?))
-                })
-                .cloned(),
-            anchor => find(&node, &|it| it.get("$anchor").and_then(|name| name.text()) == Some(anchor)),
-        };
+        let steps = fragment.split('/').filter(|step| !step.is_empty());
+        let steps: Vec<String> = steps.map(|step| step.replace("~1", "/").replace("~0", "~")).collect();
+        let pointed = steps.iter().try_fold(&node, |node, step| {
+            node.get(step).or_else(|| node.items().get(step.parse::<usize>().ok()?))
+        });
+        let anchored =
+            || find(&node, &|it| it.get("$anchor").and_then(|name| name.text()) == Some(&fragment));
+        let target =
+            pointed.cloned().or_else(anchored).or_else(|| identified(&node, &format!("#{fragment}")));
         let target =
             target.ok_or_else(|| fault(format!("there is nothing at `{}`", written.escape_debug())))?;
-        let word = if fragment.is_empty() { title(&target, &path) } else { steps[steps.len() - 1].clone() };
-        Ok((target, word))
+        let word = steps.last().cloned().unwrap_or_else(|| title(&target, &path));
+        Ok(Some((target, word)))
     }
+}
+
+/// Draft 4 has `id` for `$id`.
+fn identified(root: &Rc<Node>, id: &str) -> Option<Rc<Node>> {
+    find(root, &|node| {
+        ["$id", "id"].iter().any(|key| {
+            node.get(key).and_then(|it| it.text()).is_some_and(|it| it.trim_end_matches('#') == id)
+        })
+    })
 }
 
 /// What a whole document is called: by its title, or else by its file.

@@ -77,7 +77,7 @@ impl Drop for Started {
 const IS_ALIVE: &str = r#"ps -o stat= -p "$0" | grep -qv Z"#;
 
 #[track_caller]
-fn assert_ends(pid: &str) {
+pub fn assert_ends(pid: &str) {
     assert!(pid.parse::<u32>().is_ok(), "`{pid}` is no process");
     let is_alive = || Command::new("sh").args(["-c", IS_ALIVE, pid]).status().unwrap().success();
     let lives_on = (0..600).all(|_| {

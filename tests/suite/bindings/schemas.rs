@@ -19,6 +19,7 @@ fn run(schema: impl AsRef<[u8]>, program: &str) -> Outcome {
 
 #[test]
 fn a_fault_is_shown_in_the_schema() {
+    run(r#"{"type": "Object", "properties": {}}"#, "").assert(1, "", "JSON has no type \"Object\"");
     let trailing_comma = run("{\"properties\": {\n\"é\": {},}}", "Println(Thing())");
     trailing_comma.assert(1, "", "thing.json:2:9");
     assert_eq!(trailing_comma.stderr.matches("Error").count(), 1);
@@ -40,6 +41,9 @@ fn what_is_left_out_is_said() {
     let schema = r##"{"properties": {"any": {}, "loop": {"$ref": "#/$defs/loop"}, "n": {"type": "number", "multipleOf": 0.1}},
         "$defs": {"loop": {"items": {"$ref": "#/$defs/loop"}}}}"##;
     run(schema, "Println(Thing())").assert(0, "Thing(n: None)\n", "leaves out 3 parts");
+    let remote =
+        r#"{"allOf": [{"$ref": "https://example.org/base.json"}], "properties": {"n": {"type": "integer"}}}"#;
+    run(remote, "Println(Thing(n: 1))").assert(0, "Thing(n: 1)\n", "leaves out 1 part");
 }
 
 #[test]
