@@ -19,6 +19,8 @@ pub struct Columns {
     /// The concept that is read, then those below it if a column names them.
     layouts: Vec<(ShapeId, Vec<Source>)>,
     type_column: Option<usize>,
+    /// The columns of `Int`s and `Real`s.
+    pub numeric: Vec<usize>,
     pub numbers: Numbers,
     /// Whether the file quotes all its texts, so that `""` is only an empty cell.
     pub quotes_all: bool,
@@ -96,20 +98,24 @@ impl Columns {
             }
         }
         let numbers = Numbers { mark: reader.dialect.decimal, usual: '.' };
-        Ok(Columns { headings, layouts, type_column, numbers, quotes_all: false })
+        let sources = layouts.iter().flat_map(|(_, sources)| sources);
+        let numeric = sources
+            .filter(|it| matches!(it.ty.head(), Head::Int | Head::Real))
+            .filter_map(|it| it.column)
+            .collect();
+        Ok(Columns { headings, layouts, type_column, numeric, numbers, quotes_all: false })
     }
 
     pub fn is_blank(&self, fields: &[Field]) -> bool {
         fields.iter().all(|field| field.text.is_empty() && (self.quotes_all || field.form == Form::Bare))
     }
 
-    /// The columns of `Int`s and `Real`s.
-    pub fn numeric(&self) -> Vec<usize> {
-        let sources = self.layouts.iter().flat_map(|(_, sources)| sources);
-        sources
-            .filter(|source| matches!(source.ty.head(), Head::Int | Head::Real))
-            .filter_map(|it| it.column)
-            .collect()
+    /// Looks for the decimal mark in a row, since one number may show how to read those before it.
+    pub fn learn(&mut self, fields: &[Field]) {
+        self.numeric
+            .iter()
+            .filter_map(|&at| fields.get(at))
+            .for_each(|field| self.numbers.learn(&field.text));
     }
 
     /// A failure continues the place of the row, as in ", column 2 (`load`): …".

@@ -48,14 +48,11 @@ impl Reader {
             return Err(self.no_header(text));
         }
         let (mut columns, mut records) = self.columns(header, context)?;
-        let (mut facts, mut fields, numeric) = (Keyed::new(self, "line"), Vec::new(), columns.numeric());
+        let (mut facts, mut fields) = (Keyed::new(self, "line"), Vec::new());
         let mut sample = Records { ..records };
         for _ in 0..SAMPLE_ROWS {
             let Ok(Some(_)) = sample.next(&mut fields) else { break };
-            numeric
-                .iter()
-                .filter_map(|&at| fields.get(at))
-                .for_each(|field| columns.numbers.learn(&field.text));
+            columns.learn(&fields);
         }
         let mut total = None;
         while let Some(line) = records.next(&mut fields).map_err(|malformed| malformed.message)? {
@@ -68,7 +65,7 @@ impl Reader {
                 line,
             )?;
         }
-        match total.filter(|_| !numeric.is_empty()) {
+        match total.filter(|_| !columns.numeric.is_empty()) {
             Some(line) => Err(format!(
                 "line {line}, column 1: this looks like a row of totals; remove it, or put its first cell in quotes"
             )),

@@ -126,8 +126,11 @@ impl Reader {
         match format {
             None | Some(Format::JsonLines) if is_blank => Ok(Vec::new()),
             _ if is_blank => Err("it is empty".into()),
-            Some(Format::JsonLines) => self.json_lines(&text, context),
-            Some(Format::Json) => self.json_file(&text, context),
+            // An indented array is no lines, whatever the file is called.
+            Some(Format::JsonLines) if text.lines().next().map(str::trim) != Some("[") => {
+                self.json_lines(&text, context)
+            }
+            Some(Format::Json | Format::JsonLines) => self.json_file(&text, context),
             None if json::is_json(&text) => self.json_file(&text, context),
             _ => self.csv_file(&text, context),
         }

@@ -41,6 +41,9 @@ impl Numbers {
 
     /// Learns the mark from a number that can be read in only one way.
     pub fn learn(&mut self, text: &str) {
+        if !text.contains(['.', ',']) {
+            return;
+        }
         self.mark = self.mark.or_else(|| match ['.', ','].map(|mark| respelt(text, mark).is_some()) {
             [true, false] => Some('.'),
             [false, true] => Some(','),

@@ -192,6 +192,7 @@ impl Stream {
         if columns.is_blank(&fields) {
             return Ok(None);
         }
+        columns.learn(&fields);
         columns.fact(reader, &fields, context).map(Some).map_err(|why| format!("line {line}{why}"))
     }
 }

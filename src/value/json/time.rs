@@ -20,22 +20,29 @@ pub fn show_time(microseconds: i64) -> String {
     time.expect("a `DateTime` reaches further than a `Time`").to_string()
 }
 
-/// RFC 3339. A time without an offset is in UTC, and a date alone is its midnight.
+/// RFC 3339. A time without an offset is in UTC, and a date alone is its midnight. An offset may be `+0100` or `+01`.
 pub fn read_time(text: &str) -> Option<i64> {
-    let mut text = text.trim().to_ascii_uppercase().replacen(' ', "T", 1);
-    if !text.contains('T') {
-        text.push_str("T00:00:00");
-    }
-    if !text.split_once('T')?.1.contains(['Z', '+', '-']) {
-        text.push('Z');
-    }
-    // The usual form has a faster way (`cargo bench -- load`).
-    if let Some(time) =
-        Some(&text).filter(|text| text.len() == 20).and_then(|text| humantime::parse_rfc3339(text).ok())
-    {
-        return time.duration_since(std::time::UNIX_EPOCH).ok()?.as_micros().try_into().ok();
-    }
-    microseconds(text.parse::<DateTime>().ok()?.checked_sub(*EPOCH)?)
+    read_usual_time(text).or_else(|| {
+        let mut text = text.trim().to_ascii_uppercase().replacen(' ', "T", 1);
+        if !text.contains('T') {
+            text.push_str("T00:00:00");
+        }
+        let clock = text.split_once('T')?.1;
+        match clock.find(['Z', '+', '-']).map(|at| &clock.as_bytes()[at..]) {
+            None => text.push('Z'),
+            Some([_, _, _]) => text.push_str(":00"),
+            Some([_, _, _, b'0'..=b'9', b'0'..=b'9']) => text.insert(text.len() - 2, ':'),
+            Some(_) => {}
+        }
+        read_usual_time(&text).or_else(|| microseconds(text.parse::<DateTime>().ok()?.checked_sub(*EPOCH)?))
+    })
+}
+
+/// Whole seconds in UTC since 1970, which need no decimal arithmetic (`cargo bench -- load`).
+fn read_usual_time(text: &str) -> Option<i64> {
+    let is_usual = text.len() == "1970-01-01T00:00:00Z".len() && !text.contains('.');
+    let time = is_usual.then(|| humantime::parse_rfc3339(text).ok())??;
+    time.duration_since(std::time::UNIX_EPOCH).ok()?.as_micros().try_into().ok()
 }
 
 /// As programs write it, such as `1h30m`, or as ISO 8601 does, such as `PT1H30M`.

@@ -89,7 +89,14 @@ fn dates_that_could_be_read_two_ways_need_an_option() {
             format!("relation At(time: Time)\nload At from \"a.csv\" {{ {options} }}\nsave At to csv stdout");
         run(&program, &[("a.csv", format!("time\n{cell}").as_bytes())])
     };
-    for cell in ["2024-02-01 09:30", "2024/2/1 9:30:00", "01.02.2024 09:30", "2024-02-01T10:30+01:00"] {
+    for cell in [
+        "2024-02-01 09:30",
+        "2024/2/1 9:30:00",
+        "01.02.2024 09:30",
+        "2024-02-01T10:30+01:00",
+        "2024-02-01T08:00:00-0130",
+        "2024-02-01 11:30:00+02",
+    ] {
         read("", cell).assert(0, "time\n2024-02-01T09:30:00Z\n", "");
     }
     read("", "1/2/2024").assert(1, "", "day_first");
@@ -107,6 +114,7 @@ fn json_gives_the_same_facts_and_places_its_faults() {
     let wrapped = format!("{{\"items\": [{one}, {two}]}}");
     load("a.json", "", format!("\u{feff}[\r\n{one},\r\n{two}]").as_bytes()).assert(0, CLEAN, "");
     load("a.jsonl", "", format!("{one}\n\n{two}").as_bytes()).assert(0, CLEAN, "");
+    load("a.jsonl", "", format!("[\n{one},\n{two}\n]").as_bytes()).assert(0, CLEAN, "");
     load("a", "", &utf16(&format!("{one}\n{two}\n"))).assert(0, CLEAN, "");
     load("a.json", "at: \"items\"", wrapped.as_bytes()).assert(0, CLEAN, "");
     for (name, text, message) in [
