@@ -91,6 +91,10 @@ impl Session {
         out: &mut bytecode::Program,
         function: FunctionId,
     ) -> Compiled<CodeId> {
+        // An input at a prompt may hold a `load` or a `save`.
+        if out.outside.transfers.next_id() != source.outside.transfers.next_id() {
+            Rc::make_mut(&mut out.outside).transfers = source.outside.transfers.clone();
+        }
         self.add(source, out, |compiler| compiler.code(function))
     }
 

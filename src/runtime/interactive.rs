@@ -87,7 +87,12 @@ impl<'h> Runtime<'h> {
         self.run_on(None, is_idle, None)?;
         self.look_outside();
         let end = self.machine.host.now().saturating_add(PATIENCE);
-        self.run_on(Some(end), |runtime| is_idle(runtime) && !runtime.outside.is_awaited(), None)
+        let is_done = |runtime: &mut Self| {
+            is_idle(runtime) && !runtime.outside.is_awaited() && !runtime.outside.has_unread_lines()
+        };
+        let settled = self.run_on(Some(end), is_done, None);
+        self.outside.stop_awaiting_lines();
+        settled
     }
 
     /// Runs until nothing more can happen, and reports what still waits then.

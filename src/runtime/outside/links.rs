@@ -21,6 +21,8 @@ pub struct Link {
     pub listeners: Vec<AgentId>,
     /// What reads its lines, by the position of the `input`.
     pub streams: Vec<(usize, Stream)>,
+    /// Whether it has lines that no prompt has waited for yet.
+    pub is_unread: bool,
 }
 
 impl Link {
@@ -110,9 +112,17 @@ impl Runtime<'_> {
         let is_heard = outside.inputs.iter().any(|input| input.process == id);
         self.outside.serial += 1;
         let (link, is_opening) = (LinkId(self.outside.serial), process.transport == Transport::Mcp);
-        self.outside
-            .links
-            .insert(link, Link { process: id, is_opening, has_ended: false, listeners: Vec::new(), streams });
+        self.outside.links.insert(
+            link,
+            Link {
+                process: id,
+                is_opening,
+                has_ended: false,
+                listeners: Vec::new(),
+                is_unread: !streams.is_empty(),
+                streams,
+            },
+        );
         self.outside.link_of.insert(key, link);
         self.outside
             .order(Order::Open(link, Opening { name, endpoint, is_heard, is_kept: process.is_kept }.into()));

@@ -53,6 +53,16 @@ impl Outside {
         !self.calls.is_empty() || self.links.values().any(|link| link.is_opening)
     }
 
+    /// Whether a file or stdin that has just been opened has yet to end.
+    pub fn has_unread_lines(&self) -> bool {
+        self.links.values().any(|link| link.is_unread && link.is_heard())
+    }
+
+    /// A pipe may never end, so a prompt waits for it only once.
+    pub fn stop_awaiting_lines(&mut self) {
+        self.links.values_mut().for_each(|link| link.is_unread = false);
+    }
+
     /// Whether anything that matters can still come.
     fn is_live(&self) -> bool {
         self.is_awaited() || self.links.values().any(links::Link::is_heard)

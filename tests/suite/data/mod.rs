@@ -94,3 +94,17 @@ fn the_benchmark_sums_its_rows() {
     let arguments = format!("run examples/bench/load.agent -- {}/o.csv", folder.path().display());
     tila_in(".".as_ref(), &arguments).assert(0, "load 2 3\n", "");
 }
+
+#[test]
+fn the_prompt_loads_and_saves_and_a_query_waits_for_an_input() {
+    let typed = "load Row from \"r.csv\"\nsave Row to \"out.jsonl\"\nload Row from stdin\n";
+    let folder = folder_of(
+        &ECHO.replace("SOURCE", "\"r.csv\""),
+        &[("r.csv", b"id\n7\n8"), ("typed", typed.as_bytes())],
+    );
+    let stdin = std::fs::File::open(folder.path().join("typed")).unwrap();
+    let output = command(folder.path(), "repl main.agent").stdin(stdin).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("the program has none here"), "{output:?}");
+    assert_eq!(std::fs::read_to_string(folder.path().join("out.jsonl")).unwrap(), "{\"id\":7}\n{\"id\":8}\n");
+    tila_in(folder.path(), "query main.agent Row(id) --in A --format csv").assert(0, "id\n7\n8\n", "7\n8\n");
+}
