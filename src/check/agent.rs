@@ -314,6 +314,7 @@ impl Checker {
                 Definition::Triggered => self.tasks.get(name).copied(),
                 _ => None,
             }));
+            abilities.extend(self.products_of(kind));
         }
         let requests = self
             .accepted_by(agent)

@@ -137,6 +137,7 @@ impl Checker {
             _ if Checker::takes_moves(&receiver.ty) => {
                 return self.conversation_method(receiver, name, arguments, span);
             }
+            _ if self.is_plan(&receiver.ty) => return self.plan_method(receiver, name, arguments, span),
             Head::Error | Head::Unknown | Head::Optional => return self.unsuitable(&receiver, "an agent"),
             _ => {}
         }
@@ -211,6 +212,11 @@ impl Checker {
         let Some((function, first)) = self.choose_overload(overloads, arguments, span) else {
             return Expr::error(span);
         };
+        if self.is_summary(function) {
+            self.error(Code::BadSummary, span, "a summary task cannot be called")
+                .help("`plan` what it produces");
+            return Expr::error(span);
+        }
         // If its value is wanted, it matters whether the function has only forgotten to declare one.
         if self.program.functions[function].result.head() == Head::Unit
             && self.signatures[function].kind == Some(ast::FunctionKind::Fn)

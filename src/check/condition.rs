@@ -105,9 +105,12 @@ impl Checker {
                 {
                     self.member(pattern, items, Names::Shadow, &mut builder);
                 }
-                // Alone in an `if`, `x = e` is always a comparison.
-                ast::ExprKind::Binary(Operator::Equal, ..)
-                    if position == Position::Branch && items.len() == 1 && self.valuation(item).is_none() =>
+                // Alone in an `if`, `x = e` is a comparison, unless it takes a variant or a record apart.
+                ast::ExprKind::Binary(Operator::Equal, left, _)
+                    if position == Position::Branch
+                        && items.len() == 1
+                        && self.valuation(item).is_none()
+                        && !(matches!(left.kind, ast::ExprKind::Call(..)) && self.introduces(left)) =>
                 {
                     self.test(item, &mut builder)
                 }

@@ -171,11 +171,13 @@ impl Checker {
         };
         agents().for_each(|(kind, agent)| self.define_kind(kind, agent));
         declared.functions.iter().for_each(|&function| self.define_signature(function));
+        self.define_productions(&declared.functions);
         agents().for_each(|(kind, agent)| self.define_handlers(kind, agent));
         // Vars come before bodies, which need their inferred types.
         agents().for_each(|(kind, agent)| self.check_init(kind, agent));
         agents().for_each(|(kind, agent)| self.check_participants(kind, agent));
         self.define_outside(&declared);
+        self.check_productions(&declared.functions);
         agents().for_each(|(kind, agent)| self.check_triggers(kind, agent));
         agents().for_each(|(kind, agent)| self.check_loads(kind, agent));
         for (shape, declaration) in &declared.shapes {

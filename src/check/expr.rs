@@ -119,6 +119,7 @@ impl Checker {
             }
             Retry { attempt, times, backoff } => self.retry(attempt, times, backoff.as_deref(), hint),
             Atomic(block) => self.atomic(block, hint, span),
+            Plan { goal, deadline } => self.plan(goal, deadline.as_deref(), span),
             Start(call) => self.start(call, span),
             Await(handle) => self.awaiting(handle, span),
             Spawn { agent, group } => self.spawn(agent, group.as_deref(), span),
@@ -213,10 +214,9 @@ impl Checker {
     }
 
     fn task_named(&self, name: &Name) -> Option<ShapeId> {
-        self.tasks
-            .get(&name.text)
-            .copied()
-            .or(self.shape_named(name).filter(|&shape| self.answer_of(shape).is_some()))
+        self.tasks.get(&name.text).copied().or(self.shape_named(name).filter(|&shape| {
+            self.answer_of(shape).is_some() || self.fits(&Type::record(shape), &Type::RESOURCE)
+        }))
     }
 
     fn not_a_value(&mut self, name: &Name, what: &str) -> Expr {
@@ -361,6 +361,12 @@ impl Checker {
                 (kind.parameters.iter().filter(|parameter| parameter.key).cloned().collect(), kind.span)
             }
             Head::Conversation(..) | Head::Bid => return self.conversation_slot(owner, name),
+            Head::Enum(id) if self.program.schema.enums[id].variants.len() == 1 => {
+                let only = self.program.schema.enums[id].variants[0];
+                let Shape { mut slots, span, .. } = self.program.schema.shapes[only].clone();
+                slots.iter_mut().for_each(|slot| slot.ty = slot.ty.substitute(owner.ty.arguments()));
+                (slots, span)
+            }
             Head::Failure => return self.failure_slot(owner, name),
             Head::List | Head::Set | Head::Map | Head::Text => {
                 let (message, help) = (

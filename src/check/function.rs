@@ -18,6 +18,8 @@ pub struct Signature {
     pub type_parameters: Vec<Rc<str>>,
     /// The task or named recipe that the agent is doing while this runs.
     pub task: Option<ShapeId>,
+    /// The declaration, if it is of a task that produces something.
+    pub production: Option<Rc<Declaration>>,
     /// Taken when the check of the body begins.
     source: Option<Source>,
 }
@@ -111,6 +113,8 @@ impl Checker {
                     this.program.functions[id].result = this.resolve_type(ty)
                 }
                 Declaration::Function(function) => {
+                    this.signatures[id].production =
+                        function.production.is_some().then(|| declaration.clone());
                     this.check_plain(&function.parameters, "a function", false);
                     function
                         .parameters
@@ -144,6 +148,7 @@ impl Checker {
             _ if !self.body.in_library => None,
             (Some(native), _) => Some(Implementation::Native(native)),
             (_, Some(operation)) => Some(Implementation::Operation(operation)),
+            _ if &*name.text == "generated" => Some(Implementation::Unchecked),
             _ => (&*name.text == "same").then_some(Implementation::Same),
         };
         self.signatures[id].source = None;
@@ -189,6 +194,7 @@ impl Checker {
         let body = match &function.implementation {
             ast::Implementation::Body(body) => body,
             ast::Implementation::Bound(binding) => return self.bound_task(id, function, binding),
+            ast::Implementation::Summary(_) => return Expr::error(function.name.span),
         };
         let result = self.program.functions[id].result.clone();
         self.body.lacks_result = function.kind == FunctionKind::Fn && function.result.is_none();

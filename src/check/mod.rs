@@ -32,6 +32,8 @@ mod ontology;
 mod operator;
 mod participant;
 mod pattern;
+mod planning;
+mod production;
 mod protocol;
 mod quantifier;
 mod quote;
@@ -81,6 +83,8 @@ pub struct Checker {
     lints: Vec<Diagnostic>,
 
     library: scope::Namespace,
+    /// The library's names that programs do not see.
+    internal: scope::Namespace,
     user: scope::Namespace,
     /// The words of statements that did not parse. Each may be a name that they declared.
     lost_names: HashSet<Rc<str>>,
@@ -96,6 +100,7 @@ pub struct Checker {
     /// The constraints that each concept declares itself.
     constraints: HashMap<ShapeId, Vec<satisfiable::Constraint>>,
     taxonomy: taxonomy::Taxonomy,
+    planning: planning::Planning,
     /// The value that stands for each name of a task or recipe.
     tasks: HashMap<Rc<str>, ShapeId>,
     /// Functions whose bodies wait to be checked.
@@ -175,6 +180,7 @@ impl Checker {
 
     fn finish(&mut self) {
         self.check_bodies();
+        self.link_planner();
         self.add_models();
         self.check_effects();
         self.check_strata();

@@ -63,7 +63,12 @@ impl Checker {
 
     /// The arguments are evaluated now, and the call runs beside the caller.
     pub(super) fn start(&mut self, call: &ast::Expr, span: Span) -> Expr {
-        let (mut call, mut steps) = (self.infer(call, None), Vec::new());
+        let call = self.infer(call, None);
+        self.started(call, span)
+    }
+
+    pub(super) fn started(&mut self, mut call: Expr, span: Span) -> Expr {
+        let mut steps = Vec::new();
         while let ExprKind::Block(inner) = &mut call.kind
             && let Some(last) = inner.pop()
         {

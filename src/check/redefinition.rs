@@ -94,6 +94,8 @@ impl Checker {
         self.place_triggers(kind, triggers, &mut revision);
         self.place_rules(rules, replaces_rules, &mut revision);
         replaced.into_iter().for_each(|(name, old)| self.supersede(&name, old));
+        // The task planner's functions are written again for a new task.
+        revision.replaces_code |= self.planning.has_changed;
         if revision.replaces_code {
             self.demands =
                 [std::mem::take(&mut self.live().demands), std::mem::take(&mut self.demands)].concat();

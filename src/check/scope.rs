@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::Checker;
 use super::foreign::familiar_name;
 use crate::ir::{Expr, ExprKind, Local};
-use crate::source::{Code, Diagnostic, Span};
+use crate::source::{Code, Diagnostic, File, Span};
 use crate::syntax::ast::Name;
 use crate::types::*;
 use crate::value::{Scope, Value};
@@ -135,7 +135,24 @@ impl Checker {
     pub(super) fn namespaces(&self) -> impl Iterator<Item = &Namespace> {
         let members = self.body.owner.map(|kind| &self.members[kind].namespace);
         let user = (!self.body.in_library).then_some(&self.user);
-        members.into_iter().chain(user).chain([&self.library])
+        members
+            .into_iter()
+            .chain(user)
+            .chain([&self.library])
+            .chain(self.body.in_library.then_some(&self.internal))
+    }
+
+    /// Hides the names that a file of the library declares from all but the library.
+    pub fn conceal(&mut self, file: &File) {
+        let is_own = |span: Span| (file.base..file.base + file.text.len() as u32).contains(&span.start);
+        let Namespace { definitions, variants } = &mut self.library;
+        self.internal.definitions.extend(definitions.extract_if(.., |_, (_, span)| is_own(*span)));
+        for (name, shapes) in variants.iter_mut() {
+            for own in shapes.extract_if(.., |shape| is_own(self.program.schema.shapes[*shape].span)) {
+                self.internal.variants.entry(name.clone()).or_default().push(own);
+            }
+        }
+        variants.retain(|_, shapes| !shapes.is_empty());
     }
 
     pub(super) fn definition(&self, name: &str) -> Option<Definition> {

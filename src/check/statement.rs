@@ -154,6 +154,7 @@ impl Checker {
                 !signature.in_library || signature.kind != Some(ast::FunctionKind::Fn)
             }
             ExprKind::Slot(heard, _) => matches!(heard.kind, ExprKind::Operation(Operation::Receive(_), _)),
+            ExprKind::Cast(inner) => self.acts(inner),
             ExprKind::Operation(operation, _) => {
                 !matches!(operation, Operation::Name(_) | Operation::Now | Operation::Args)
             }

@@ -220,7 +220,7 @@ impl Checker {
         accepts
     }
 
-    fn fixed_number(&mut self, expr: &ast::Expr, what: &str) -> Option<i64> {
+    pub(super) fn fixed_number(&mut self, expr: &ast::Expr, what: &str) -> Option<i64> {
         let value = self.expect(expr, &Type::INT, None);
         if value.as_constant().is_none() {
             self.error(Code::BadDeclaration, expr.span, format!("{what} is a fixed number"));

@@ -77,7 +77,11 @@ impl Checker {
             BUILT_IN.iter().find(|it| it.0 == super::scope::bare_name(name)).map(|it| (it.1, it.2));
         match self.definition(name) {
             // Many ontologies have an `Agent`, a `Group` or a `Text`.
-            Some(Definition::Shape(shape)) if self.taxonomy.has(shape) && built_in.is_some() => built_in,
+            Some(Definition::Shape(shape))
+                if self.taxonomy.has(shape) && built_in.is_some_and(|it| it.0 != Head::Resource) =>
+            {
+                built_in
+            }
             Some(Definition::Shape(shape)) if !matches!(schema.shapes[shape].kind, ShapeKind::Individual) => {
                 Some((Head::Record(shape), 0))
             }

@@ -87,7 +87,10 @@ fn warning(span: Span, message: String, label: &str, help: String) -> Diagnostic
 
 impl Checker {
     pub(super) fn lint_unmatched(&mut self) {
-        let (program, supply) = (&self.program, Supply::of(&self.program));
+        let (program, mut supply) = (&self.program, Supply::of(&self.program));
+        // What a plan leaves over goes into the stock.
+        let products = self.planning.productions.values().map(|it| &program.schema.shapes[it.product]);
+        supply.makers.extend(products.filter_map(|product| Some((None, product.table?))));
         let runs = |kind: KindId| program.schema.kinds[kind].single || supply.spawned.contains(&kind);
         let mut warnings = Vec::new();
         let rules = program.rules.iter().filter(|rule| rule.owner.is_some_and(runs));

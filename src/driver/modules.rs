@@ -9,18 +9,20 @@ use crate::syntax::ast::{Declaration, Statement, StatementKind};
 /// Adds the modules that these words ask for, and those that they need in turn. Each is added once.
 pub fn add_modules<'a>(checker: &mut Checker, words: impl IntoIterator<Item = &'a str>) {
     let mut pending: Vec<&str> = words.into_iter().collect();
-    let mut parsed = Vec::new();
+    let (mut parsed, mut internal) = (Vec::new(), Vec::new());
     while let Some(word) = pending.pop() {
         for (index, module) in MODULES.iter().enumerate().filter(|(_, it)| it.words.contains(&word)) {
             if checker.modules.insert(module.file) {
                 let file = checker.sources.add(module.file, module.text, true);
                 pending.extend(words_in(&file));
                 parsed.push((index, syntax::parse(&file, &mut checker.diagnostics)));
+                internal.extend(module.is_internal().then_some(file));
             }
         }
     }
     parsed.sort_by_key(|(index, _)| *index);
     checker.extend_library(&parsed.into_iter().flat_map(|(_, statements)| statements).collect::<Vec<_>>());
+    internal.iter().for_each(|file| checker.conceal(file));
 }
 
 /// The words that ask for any module.

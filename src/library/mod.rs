@@ -107,12 +107,16 @@ natives! {
     }
     self {
         Nothing nothing, Overflow overflow, Refuse refuse, Fail fail, Violate violate, KindOf kind_of, ReasonOf reason_of,
-        CauseOf cause_of,
+        CauseOf cause_of, ConceptOf concept_of,
     }
 }
 
 fn nothing(arguments: &mut [Value]) -> Outcome {
     Err(FailureKind::Missing.because(arguments[0].as_text()))
+}
+
+fn concept_of(arguments: &mut [Value]) -> Outcome {
+    Ok(arguments[0].shape().map_or(Value::None, Value::symbol))
 }
 
 fn overflow(_: &mut [Value]) -> Outcome {

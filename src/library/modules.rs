@@ -11,6 +11,24 @@ pub struct Module {
     pub starts_agents: bool,
 }
 
+impl Module {
+    /// Whether only the library sees the names that it declares.
+    pub fn is_internal(&self) -> bool {
+        self.file.starts_with("stdlib/planning/")
+    }
+}
+
+macro_rules! planning {
+    ($file:literal) => {
+        Module {
+            file: $file,
+            text: include_str!(concat!("../../", $file)),
+            words: &["plan", "produces"],
+            starts_agents: true,
+        }
+    };
+}
+
 pub const MODULES: &[Module] = &[
     Module {
         file: "stdlib/protocols.agent",
@@ -54,4 +72,13 @@ pub const MODULES: &[Module] = &[
         ],
         starts_agents: true,
     },
+    planning!("stdlib/planning.agent"),
+    planning!("stdlib/planning/terms.agent"),
+    planning!("stdlib/planning/chart.agent"),
+    planning!("stdlib/planning/search.agent"),
+    planning!("stdlib/planning/schedule.agent"),
+    planning!("stdlib/planning/reserve.agent"),
+    planning!("stdlib/planning/contract.agent"),
+    planning!("stdlib/planning/execute.agent"),
+    planning!("stdlib/planning/explain.agent"),
 ];

@@ -41,6 +41,16 @@ pub enum Operation {
     Retract(TableId),
     /// record -> the stored record with its key
     Current(TableId),
+    /// the name of a concept -> those of it and its ancestors
+    Lineage,
+    /// the name of a concept -> its stored facts
+    Stock,
+    /// resource -> the stored fact with its key
+    Stocked,
+    /// resource
+    AddToStock,
+    /// resource
+    TakeFromStock,
     /// the stored record, its successor
     Replace(TableId),
     /// -> the value of a `var` that standing conditions read
@@ -205,6 +215,11 @@ impl Operation {
             "random" => Operation::Random,
             "random_int" => Operation::RandomInt,
             "new_group" => Operation::NewGroup,
+            "lineage" => Operation::Lineage,
+            "stock" => Operation::Stock,
+            "stocked" => Operation::Stocked,
+            "add_to_stock" => Operation::AddToStock,
+            "take_from_stock" => Operation::TakeFromStock,
             "answer_queries" => Operation::AnswerQueries,
             "to_til" => Operation::ToTil,
             "clauses" => Operation::Clauses,
@@ -225,6 +240,9 @@ impl Operation {
                 (Effects::READS | Effects::EXECUTES, "executes a construction")
             }
             Clauses => (Effects::READS | Effects::EXECUTES, "lists rules"),
+            Lineage => (Effects::PURE, ""),
+            Stock | Stocked => (Effects::READS, "reads facts"),
+            AddToStock | TakeFromStock => (Effects::WRITES, "changes facts"),
             Learn => (Effects::CONTROLS, "learns a rule"),
             BeginSuppose | Suppose(..) => (Effects::SUPPOSES, "supposes"),
             ReadVar(_) => (Effects::READS_VARS, "reads a var"),

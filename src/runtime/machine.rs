@@ -178,6 +178,9 @@ impl<'h> Machine<'h> {
             Operation::IsPast(table) => {
                 return self.is_past(table, agent, arguments[0].as_agent(), arguments[1].as_int());
             }
+            Operation::Lineage => super::stock::lineage(&self.program.schema, &arguments[0]),
+            Operation::Stock => super::stock::stock(&self.program.schema, store, &arguments[0], view),
+            Operation::Stocked => return super::stock::stocked(self.names(), store, &arguments[0], view),
             Operation::Mentions => super::learning::mentions(&self.program.schema, &arguments[0]),
             Operation::ToTil => {
                 let mut text = String::new();

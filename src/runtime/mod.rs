@@ -32,6 +32,7 @@ mod report;
 mod revision;
 mod society;
 mod step;
+mod stock;
 mod subscriptions;
 mod timers;
 mod watch;

@@ -158,6 +158,13 @@ impl Runtime<'_> {
             }
             Retract(table) => self.retract(table, arguments),
             Current(table) => return self.current(table, arguments).map(Next::Continue),
+            AddToStock | TakeFromStock => {
+                match super::stock::table_of(&self.machine.program.schema, &arguments[0]) {
+                    Some(table) if operation == AddToStock => self.assert(table, arguments, None),
+                    Some(table) => self.retract(table, arguments),
+                    None => {}
+                }
+            }
             Replace(table) => self.replace(table, arguments),
             BeginAtomic | BeginSuppose => self.begin_atomic(),
             Suppose(table, true) => self.world().0.assert(table, arguments),

@@ -212,12 +212,42 @@ pub struct Function {
     pub name: Name,
     pub parameters: Vec<Slot>,
     pub result: Option<Type>,
+    pub production: Option<Box<Production>>,
     pub implementation: Implementation,
+}
+
+/// The rest of the heading of a task whose parameters are what it consumes, and whose result it produces.
+#[derive(Debug)]
+pub struct Production {
+    /// For each parameter, how many resources it is, if it is a list.
+    pub counts: Vec<Option<Expr>>,
+    pub guard: Vec<Expr>,
+    pub terms: Vec<(Term, Expr)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Term {
+    Cost,
+    Takes,
+}
+
+impl Slot {
+    /// The parameter for `name: Concept`, or for `name: count * Concept`.
+    pub fn consumed(name: Name, concept: Name, is_list: bool) -> Slot {
+        let span = concept.span;
+        let mut ty = Type { kind: TypeKind::Named(concept, Vec::new()), span };
+        if is_list {
+            ty = Type { kind: TypeKind::Named(Name { text: "List".into(), span }, vec![ty]), span };
+        }
+        Slot { key: false, span: name.span.to(span), name, ty, range: None, default: None }
+    }
 }
 
 #[derive(Debug)]
 pub enum Implementation {
     Body(Body),
+    /// `via` and the parts of a summary task.
+    Summary(Vec<Name>),
     /// A task's way to another program, or the library's to a function written in Rust.
     Bound(Box<Binding>),
 }
@@ -419,6 +449,10 @@ pub enum ExprKind {
         backoff: Option<Box<Expr>>,
     },
     Atomic(Block),
+    Plan {
+        goal: Box<Expr>,
+        deadline: Option<Box<Expr>>,
+    },
     Suppose(Vec<Expr>, Block),
     Start(Box<Expr>),
     Await(Box<Expr>),

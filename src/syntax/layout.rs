@@ -14,6 +14,8 @@ struct Level {
     composition: bool,
     /// Between a `\` and the closure's body.
     closure_head: bool,
+    /// After a `plan` in the current statement, where `by` is a keyword.
+    plans: bool,
     /// The first token of the current statement, until its body opens.
     header: Option<Token>,
 }
@@ -79,7 +81,8 @@ impl Layout<'_> {
             Token::Comma if !self.level.closure_head && self.last(1) != Some(Token::At) => {
                 self.level.composition = false
             }
-            Token::End => self.level.closure_head = false,
+            Token::Plan => self.level.plans = true,
+            Token::End => (self.level.closure_head, self.level.plans) = (false, false),
             Token::OpenBrace => self.level.header = None,
             Token::OpenBracket => self.level.closure_head = false,
             _ => {}
@@ -138,6 +141,7 @@ impl Layout<'_> {
                 Some(Key)
             }
             _ if word == "start" && next == Some(Upper) && !ahead[1].starts_line => Some(Start),
+            _ if word == "plan" && goal_follows(ahead) => Some(Plan),
             _ if word == "suppose" && operand_follows(ahead) => Some(Suppose),
             Some(If | While | In | Match | On) => None,
             _ if word == "receive" && operand_follows(ahead) => Some(Receive),
@@ -213,6 +217,12 @@ impl Layout<'_> {
             ("newest", "first") => return Some((NewestFirst, 2)),
             ("on", "failure") => return Some((OnFailure, 2)),
             _ if !operand_follows(ahead) && !negative => return None,
+            ("consumes", _) if self.level.header == Some(Task) => Consumes,
+            ("produces", _) if self.level.header == Some(Task) => Produces,
+            ("cost", _) if self.level.header == Some(Task) => Cost,
+            ("takes", _) if self.level.header == Some(Task) => Takes,
+            ("via", _) if self.level.header == Some(Task) => Via,
+            ("by", _) if self.level.plans => By,
             ("backoff", _) => Backoff,
             ("default", _) => Default,
             ("from", _) => From,
@@ -248,6 +258,16 @@ fn trigger(word: &str) -> Option<Token> {
 fn negative_follows(ahead: &[Lexeme]) -> bool {
     matches!(ahead, [word, sign, ..] if sign.token == Token::Minus && !sign.starts_line && word.span.end < sign.span.start)
         && !operand_follows(&ahead[1..])
+}
+
+/// Whether what follows the first of `ahead` can be the goal of a `plan`, rather than a keyword after a variable.
+pub fn goal_follows(ahead: &[Lexeme]) -> bool {
+    use Token::*;
+    operand_follows(ahead)
+        && match ahead[1].token {
+            Lower => ahead.get(2).is_some_and(|next| matches!(next.token, Star | Dot)),
+            token => matches!(token, Upper | Int | OpenParen | SelfAgent),
+        }
 }
 
 /// Whether an operand follows the first of `ahead` on its line, with a space between them.

@@ -21,12 +21,14 @@ pub fn parse(file: &File, diagnostics: &mut Vec<Diagnostic>) -> Vec<ast::Stateme
     parse_lexemes(file, lexemes, diagnostics)
 }
 
-/// The names and soft keywords in the code of a file.
+/// The names and soft keywords in the code of a file. A common word, `plan`, counts only as the keyword.
 pub fn names(file: &File) -> impl Iterator<Item = &str> {
-    let lexemes = lexer::lex(file, &mut Vec::new()).into_iter();
-    lexemes
-        .filter(|lexeme| matches!(lexeme.token, token::Token::Lower | token::Token::Upper))
-        .map(|lexeme| literal::slice(file, lexeme.span))
+    let lexemes = lexer::lex(file, &mut Vec::new());
+    (0..lexemes.len()).filter_map(move |at| {
+        let is_name = matches!(lexemes[at].token, token::Token::Lower | token::Token::Upper);
+        let name = is_name.then(|| literal::slice(file, lexemes[at].span))?;
+        (name != "plan" || layout::goal_follows(&lexemes[at..])).then_some(name)
+    })
 }
 
 fn parse_lexemes(

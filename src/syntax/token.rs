@@ -99,6 +99,8 @@ pub enum Token {
     #[token("var")] Var,
     #[token("while")] While,
 
+    By, Consumes, Cost, Plan, Produces, Takes, Via,
+
     Acquaintance, Action, After, Agent, Atomic, Backoff, Concept, Const, Default, Defer, Enum, Every,
     Exit, Fail, Federation, From, History, Import, Individual, Interested, Key, Learn, Limit, Loop, NewestFirst,
     NoLonger, On, OnFailure, Ontology, Priority, Publish, Recipe, Refuse, Relation, Require, Resume,

@@ -34,6 +34,8 @@ pub enum Head {
     Failure,
     /// Any action.
     Action,
+    /// A fact of any concept.
+    Resource,
     /// Any agent.
     Agent,
     Kind(KindId),
@@ -109,6 +111,7 @@ pub const BUILT_IN: &[(&str, Head, usize)] = &[
     ("Group", Head::Group, 0),
     ("Failure", Head::Failure, 0),
     ("Action", Head::Action, 0),
+    ("Resource", Head::Resource, 0),
     ("Agent", Head::Agent, 0),
     ("Never", Head::Never, 0),
     ("List", Head::List, 1),
@@ -133,6 +136,7 @@ impl Type {
     pub const WORLD: Type = Type::Base(Head::World);
     pub const INDIV: Type = Type::Base(Head::Indiv);
     pub const TASK: Type = Type::Base(Head::Task);
+    pub const RESOURCE: Type = Type::Base(Head::Resource);
     pub const GROUP: Type = Type::Base(Head::Group);
     pub const FAILURE: Type = Type::Base(Head::Failure);
     pub const AGENT: Type = Type::Base(Head::Agent);

@@ -37,6 +37,7 @@ impl Schema {
             (Head::Record(shape), Head::Action) => {
                 matches!(self.shapes[shape].kind, ShapeKind::Action { .. })
             }
+            (Head::Record(shape), Head::Resource) => matches!(self.shapes[shape].kind, ShapeKind::Concept),
             (Head::Construction(order), Head::Construction(most)) => most == 0 || (1..=most).contains(&order),
             (Head::Kind(kind), Head::Role(role)) => self.kinds[kind].roles.contains(&role),
             (Head::Kind(_) | Head::Role(_) | Head::Agent, Head::Agent | Head::Indiv) => true,

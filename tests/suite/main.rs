@@ -19,6 +19,7 @@ mod matcher;
 mod mutation;
 mod ontologies;
 mod optimiser;
+mod planning;
 mod rdf;
 mod reasoning;
 mod repl;

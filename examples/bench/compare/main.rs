@@ -7,6 +7,7 @@ mod logs;
 mod measure;
 mod peers;
 mod pizza;
+mod planning;
 mod scaling;
 mod state;
 mod validate;

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use crate::measure::{Invocation, side_by_side};
+use crate::planning;
 
 /// The programs of `examples/bench/wide`, each with its smaller size.
 const PROGRAMS: &[(&str, u64)] = &[
@@ -40,6 +41,17 @@ pub fn report(is_wanted: &dyn Fn(&str) -> bool) -> Result<(), String> {
             10_000,
             [small?, large?].map(|path| Invocation::of([tila, "check", &path])),
         )?;
+    }
+    for (name, branching) in [("plan, a chain of tasks", 1), ("plan, a tree of tasks", 3)] {
+        if is_wanted("plan") {
+            let [small, large] = [1000, 10_000].map(|tasks| {
+                let path = format!("{}/plan-{tasks}-{branching}.agent", env!("CARGO_TARGET_TMPDIR"));
+                std::fs::write(&path, planning::program(tasks, branching))
+                    .map_err(|error| error.to_string())?;
+                Ok::<_, String>(Invocation::of([tila, "run", "--simulate", &path]))
+            });
+            row(name, 1000, [small?, large?])?;
+        }
     }
     Ok(())
 }

@@ -105,6 +105,11 @@ impl Layout {
             if is_library && matches!(&*shape.name, "Can" | "Doing") {
                 continue;
             }
+            // Plans end with their recipes. Only the goods that they had in hand outlast them.
+            let is_planners = program.sources.file(shape.span).name.starts_with("stdlib/planning");
+            if is_library && is_planners && !matches!(&*shape.name, "Places" | "Obtained") {
+                continue;
+            }
             // A program's names may shadow the library's.
             self.names.insert(id, format!("{}{}", if is_library { "tila." } else { "" }, shape.name));
             self.places.insert(table, Place::Own(id));

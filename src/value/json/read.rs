@@ -190,7 +190,7 @@ impl<'a> Reading<'a> {
             }
             (.., Head::Record(shape)) => return self.record(shape, object, ty).map(Some),
             (_, None, Head::Dynamic) => return self.map(object, ty).map(Some),
-            (_, None, Head::Enum(_) | Head::Action) => {
+            (_, None, Head::Enum(_) | Head::Action | Head::Resource) => {
                 return Problem::MissingField.because("this needs the field `@type`, to say what it is");
             }
             (_, None, _) => return Ok(None),
@@ -276,6 +276,7 @@ impl<'a> Reading<'a> {
                 (ShapeKind::Individual, Head::Indiv | Head::Dynamic)
                     | (ShapeKind::Relation, Head::Relation | Head::Dynamic)
                     | (ShapeKind::Task | ShapeKind::Action { .. }, Head::Task | Head::Dynamic)
+                    | (ShapeKind::Concept, Head::Task)
             )
         };
         let is_agent =
