@@ -26,8 +26,8 @@ pub enum Clock {
 /// What a run takes from outside.
 pub struct World {
     pub clock: Clock,
-    random: oorandom::Rand64,
-    arguments: Vec<String>,
+    pub(crate) random: oorandom::Rand64,
+    pub(crate) arguments: Vec<String>,
     pub supervisor: Supervisor,
 }
 
@@ -62,7 +62,12 @@ impl World {
         self.supervisor.host_tasks.insert(name.into(), Box::new(task));
     }
 
-    fn exchange(&mut self, orders: &mut Vec<Order>, until: Option<Instant>, events: &mut Vec<Event>) {
+    pub(crate) fn exchange(
+        &mut self,
+        orders: &mut Vec<Order>,
+        until: Option<Instant>,
+        events: &mut Vec<Event>,
+    ) {
         let left = until.map(|time| Duration::from_micros(time.saturating_sub(self.now()).max(0) as u64));
         match self.clock {
             Clock::Real(..) => self.supervisor.exchange(orders, left, events),
@@ -74,14 +79,14 @@ impl World {
         }
     }
 
-    fn now(&self) -> Instant {
+    pub(crate) fn now(&self) -> Instant {
         match self.clock {
             Clock::Simulated(now) => now,
             Clock::Real(start, started) => start + started.elapsed().as_micros() as Instant,
         }
     }
 
-    fn sleep_until(&mut self, time: Instant) {
+    pub(crate) fn sleep_until(&mut self, time: Instant) {
         let left = time.saturating_sub(self.now()).max(0);
         match &mut self.clock {
             Clock::Simulated(now) => *now += left,
@@ -114,6 +119,8 @@ macro_rules! from_world {
         }
     };
 }
+
+pub(crate) use from_world;
 
 /// Program output goes to stdout, and everything else to stderr.
 pub struct Console {

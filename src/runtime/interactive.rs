@@ -17,7 +17,8 @@ use crate::library::Effects;
 use crate::plan::Network;
 use crate::source::{Code, Diagnostic};
 use crate::store::{Store, Table, View};
-use crate::types::{AgentId, CodeId, KindId, TableId, TriggerId};
+use crate::types::{AgentId, CodeId, KindId, TableId, TriggerId, Type};
+use crate::value::json::{Json, Mismatch, UnknownFields};
 use crate::value::{FailureKind, Fault, Handle, Names, Outcome, Value};
 
 /// How long `settle` waits for the answers of other programs, in microseconds.
@@ -231,6 +232,21 @@ impl Runtime<'_> {
         (self.machine.is_cancellable, self.machine.is_prompted) = (false, false);
         self.check_halt(None)?;
         self.verdict(outcome)
+    }
+
+    /// Asserts or retracts a fact as one step of an agent, ahead of its mailbox.
+    pub fn give_fact(&mut self, agent: AgentId, fact: Value, is_retracted: bool) -> Result<(), Halt> {
+        self.finish_step(agent, None)?;
+        if self.is_alive(agent) {
+            (self.running, self.machine.step_time) = (Running::idle(agent), None);
+            self.take_input(fact, is_retracted);
+            self.schedule(agent);
+        }
+        Ok(())
+    }
+
+    pub fn read_json(&mut self, json: &Json, ty: &Type) -> Result<Value, Box<Mismatch>> {
+        self.machine.read_json(json, ty, UnknownFields::Refuse)
     }
 
     /// Runs code that does not wait as the running agent, without being one of its steps.

@@ -8,6 +8,7 @@ mod content;
 mod conversations;
 mod data;
 mod diagnostics;
+mod embedding;
 mod evm;
 mod importing;
 mod json;

@@ -87,16 +87,7 @@ fn as_json(names: Names, sends: &Sends, values: &[Value]) -> String {
         Sends::Parameters(slots) => slots,
         Sends::Value(ty) => return names.json(&values[0], ty),
     };
-    let mut object = Vec::with_capacity(64);
-    object.push(b'{');
-    for (position, (slot, value)) in slots.iter().zip(values).enumerate() {
-        object.extend((position > 0).then_some(b','));
-        serde_json::to_writer(&mut object, &*slot.name).expect("a vector takes every write");
-        object.push(b':');
-        names.write_json(&mut object, value, &slot.ty);
-    }
-    object.push(b'}');
-    String::from_utf8(object).expect("JSON is UTF-8")
+    names.json_object(slots.iter().zip(values).map(|(slot, value)| (&*slot.name, value, &slot.ty)))
 }
 
 /// A text that `send` names goes as it is.

@@ -21,6 +21,22 @@ impl Names<'_> {
         self.write_json(&mut out, value, ty);
         String::from_utf8(out).expect("JSON is written as UTF-8")
     }
+
+    /// An object with these fields, each a name, a value and the type that its reader will expect.
+    pub fn json_object<'v>(
+        &self,
+        fields: impl IntoIterator<Item = (&'v str, &'v Value, &'v Type)>,
+    ) -> String {
+        let mut out = Vec::with_capacity(64);
+        let mut writer = Writer { names: *self, out: &mut out };
+        writer.put("{");
+        for (name, value, ty) in fields {
+            writer.key(name);
+            writer.value(value, ty);
+        }
+        writer.put("}");
+        String::from_utf8(out).expect("JSON is written as UTF-8")
+    }
 }
 
 const IN_MEMORY: &str = "texts and numbers can be written to memory";
