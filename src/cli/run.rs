@@ -41,13 +41,14 @@ pub fn run(Arguments { file, simulate, seed, until, trace, log, state, arguments
         .map_err(|status| if status == FAILED && tils::is_script(&file) { tils::FAILED } else { status })?;
     let mut world =
         if simulate { World::simulated(seed.unwrap_or(0), arguments) } else { World::real(seed, arguments) };
+    // A run that is turned away from the state must not empty the log of the one that has it.
+    let kept = state.clone().map(|path| super::state::open(path, &mut world)).transpose()?;
     let log = log.create(state.iter().chain([&file]))?;
-    let state = state.map(|path| super::state::open(path, &mut world)).transpose()?;
     let mut console = Console::new(world.with_stdin(), program.sources.clone(), use_color());
     let options = Options { until, trace, watch_messages: log.is_some(), leak: true, ..Options::default() };
     console.log = log;
-    let summary = match state {
-        Some(state) => state.run(checked, program, &mut console, options),
+    let summary = match kept {
+        Some(kept) => kept.run(checked, program, &mut console, options),
         None => Ok(driver::run(program, &mut console, options)),
     };
     console.finish().map_err(output_failed)?;

@@ -118,7 +118,11 @@ impl Host for Gate<'_> {
         self.host.sleep_until(time);
     }
 
+    /// The runtime gives orders only right after a commit.
     fn exchange(&mut self, orders: &mut Vec<Order>, until: Option<Instant>, events: &mut Vec<Event>) {
+        if self.failure.is_some() {
+            orders.retain(|order| matches!(order, Order::Cancel(_) | Order::Close(_)));
+        }
         self.host.exchange(orders, until, events);
     }
 

@@ -6,6 +6,9 @@ use crate::bytecode::{self, Program};
 use crate::ir::{self, Edge};
 use crate::types::*;
 
+/// What the names of the library's concepts and relations start with.
+pub const LIBRARY: &str = "tila.";
+
 #[derive(Default)]
 pub struct Layout {
     /// The vars that are kept, which are those that can change and hold data.
@@ -111,7 +114,7 @@ impl Layout {
                 continue;
             }
             // A program's names may shadow the library's.
-            self.names.insert(id, format!("{}{}", if is_library { "tila." } else { "" }, shape.name));
+            self.names.insert(id, format!("{}{}", if is_library { LIBRARY } else { "" }, shape.name));
             self.places.insert(table, Place::Own(id));
             self.places.extend(shape.mirror.map(|mirror| (mirror, Place::Mirror(id))));
             self.places.extend(program.schema.tables[table].history.map(|it| (it.table, Place::History(id))));

@@ -136,6 +136,7 @@ impl Runtime<'_> {
         let Some(keeping) = &mut self.keeping else { return };
         keeping.breaths += 1;
         let is_due = match keeping.patience {
+            PATIENCE if self.outside.has_orders() => true,
             PATIENCE => keeping.steps >= STEPS_PER_COMMIT || keeping.breaths >= BREATHS_PER_COMMIT,
             // A step outlasted the last attempt, and the other agents get as long as that took.
             patience => keeping.breaths >= patience / TURNS_PER_BREATH,
@@ -149,9 +150,16 @@ impl Runtime<'_> {
 
     /// Commits before the run waits, unless that takes no time.
     pub(super) fn keep_while_idle(&mut self) {
-        if self.keeping.as_ref().is_some_and(|it| it.has_real_clock || it.steps >= STEPS_PER_COMMIT) {
+        let Some(keeping) = &self.keeping else { return };
+        let waits_outside = self.outside.has_orders() || self.outside.is_live();
+        if keeping.has_real_clock || waits_outside || keeping.steps >= STEPS_PER_COMMIT {
             self.keep(0);
         }
+    }
+
+    /// Whether steps have run since the last commit, so that their orders to other programs must wait.
+    pub(super) fn is_uncommitted(&self) -> bool {
+        self.keeping.as_ref().is_some_and(|keeping| keeping.steps > 0)
     }
 
     /// The last commit of a run. False if a step would not end, so that nothing was committed.

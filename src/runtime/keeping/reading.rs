@@ -1,14 +1,14 @@
 //! From the rows of a state to values of the program as it is now, which may have been edited.
 //!
 //! What the program has added is filled in. What it has no place for is a `Loss`, unless it is only a
-//! copy or a plan: a fact of a mirror, an interest, a timer or a firing.
+//! copy or a plan: a fact of a mirror or of the library, an interest, a timer or a firing.
 
 use std::fmt::{self, Display};
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
-use super::layout::Layout;
+use super::layout::{LIBRARY, Layout};
 use super::rows::*;
 use crate::ir;
 use crate::library::Performative;
@@ -37,6 +37,8 @@ pub struct Saved {
     pub facts: Vec<Fact>,
     pub rules: Vec<(i64, Value)>,
     pub interests: Vec<InterestRow>,
+    /// For its mailbox.
+    pub items: Vec<Item>,
     pub work: Vec<Work>,
 }
 
@@ -50,7 +52,6 @@ pub struct Fact {
 }
 
 pub enum Work {
-    Item(Item),
     Firing(TriggerId, Value, Option<Instant>),
     Timer(TriggerId, Instant),
 }
@@ -169,8 +170,9 @@ impl<'a, 'h> Reading<'a, 'h> {
             return Err(loss(format!("another agent is now called {} too", self.show(agent))));
         }
         let parameters = self.parameters(agent, &row.parameters).map_err(loss)?;
-        let (vars, facts, rules, interests, work) = Default::default();
-        self.agents.insert(row.agent, Saved { agent, row, parameters, vars, facts, rules, interests, work });
+        let (vars, facts, rules, interests, items, work) = Default::default();
+        self.agents
+            .insert(row.agent, Saved { agent, row, parameters, vars, facts, rules, interests, items, work });
         Ok(())
     }
 
@@ -216,12 +218,14 @@ impl<'a, 'h> Reading<'a, 'h> {
     }
 
     fn fact(&mut self, row: FactRow) -> Result<(), Loss> {
-        if row.holder.is_some() {
-            let owner = self.agents.get(&row.agent).filter(|saved| saved.row.life == AgentRow::RUNNING);
+        let is_mirrored = row.holder.is_some();
+        if is_mirrored || row.name.starts_with(LIBRARY) {
+            let owner =
+                self.agents.get(&row.agent).filter(|it| !is_mirrored || it.row.life == AgentRow::RUNNING);
             let kind = owner.map(|saved| self.runtime.machine.names[saved.agent].kind);
             let fact = self.cells(&row).ok().zip(kind);
             match fact.filter(|(fact, kind)| {
-                self.runtime.machine.program.agents[*kind].mirrors.contains(&fact.table)
+                !is_mirrored || self.runtime.machine.program.agents[*kind].mirrors.contains(&fact.table)
             }) {
                 Some((fact, _)) => self.agents[&row.agent].facts.push(fact),
                 None => self.changes.removed_facts.push((row.agent, row.age)),
@@ -294,7 +298,6 @@ impl<'a, 'h> Reading<'a, 'h> {
         let (agent, kind) = self.owner(row.agent)?;
         let trigger = || self.triggers.get(&(kind, row.name.clone())).copied();
         let work = match &*row.sort {
-            WorkRow::STOP => Some(Work::Item(Item::Stop)),
             WorkRow::TIMER => trigger().zip(row.due).map(|(trigger, due)| Work::Timer(trigger, due)),
             WorkRow::FIRING => {
                 let matched = trigger().zip(row.value.as_ref()).and_then(|(trigger, text)| {
@@ -306,18 +309,29 @@ impl<'a, 'h> Reading<'a, 'h> {
                 }
                 matched.map(|(trigger, matched)| Work::Firing(trigger, matched, row.due))
             }
-            WorkRow::NEWS => self.message(&row, Route::Mirror).ok(),
-            WorkRow::MIRRORED_NEWS => self.message(&row, Route::Mirrored).ok(),
-            _ => Some(self.message(&row, Route::Event).map_err(|why| {
-                let rows = format!("agent = {} AND sort = 'message'", row.agent);
-                Loss::of(format!("a message on its way to {}", self.show(agent)), why, "work", rows)
-            })?),
+            _ => {
+                let item = self.item(&row, agent)?;
+                self.agents[&row.agent].items.extend(item);
+                None
+            }
         };
         self.agents[&row.agent].work.extend(work);
         Ok(())
     }
 
-    fn message(&mut self, row: &WorkRow, route: Route) -> Result<Work, String> {
+    fn item(&mut self, row: &WorkRow, agent: AgentId) -> Result<Option<Item>, Loss> {
+        Ok(match &*row.sort {
+            WorkRow::STOP => Some(Item::Stop),
+            WorkRow::NEWS => self.message(row, Route::Mirror).ok(),
+            WorkRow::MIRRORED_NEWS => self.message(row, Route::Mirrored).ok(),
+            _ => Some(self.message(row, Route::Event).map_err(|why| {
+                let rows = format!("agent = {} AND sort = 'message'", row.agent);
+                Loss::of(format!("a message on its way to {}", self.show(agent)), why, "work", rows)
+            })?),
+        })
+    }
+
+    fn message(&mut self, row: &WorkRow, route: Route) -> Result<Item, String> {
         let performative = Performative::ALL.iter().copied().find(|it| it.name() == row.name);
         let (Some(performative), Some(sender), Some(content)) = (performative, &row.sender, &row.value)
         else {
@@ -325,13 +339,13 @@ impl<'a, 'h> Reading<'a, 'h> {
         };
         let (sender, content) =
             (self.value(sender, &Type::AGENT)?.as_agent(), self.value(content, &Type::DYNAMIC)?);
-        Ok(Work::Item(Item::Message(Message { performative, route, sender, content })))
+        Ok(Item::Message(Message { performative, route, sender, content }))
     }
 }
 
 impl Runtime<'_> {
     pub(super) fn read_saved(&mut self, text: &str, ty: &Type) -> Result<Value, String> {
         let json = json::parse(text).map_err(|error| format!("it is not JSON: {error}"))?;
-        self.machine.read_json(&json, ty, UnknownFields::Refuse).map_err(|mismatch| mismatch.to_string())
+        self.read_json(&json, ty).map_err(|mismatch| mismatch.to_string())
     }
 }

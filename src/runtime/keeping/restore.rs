@@ -69,7 +69,7 @@ impl<'h> Runtime<'h> {
             patience: PATIENCE,
         }));
         runtime.restore(singles, agents.into_values().collect(), &known, &layout)?;
-        runtime.machine.json.is_detached = false;
+        (runtime.machine.json.is_detached, runtime.machine.began) = (false, runtime.machine.host.now());
         let warning = |(trigger, firings)| {
             format!(
                 "{trigger} has gone or has other variables, so it drops {}",
@@ -132,6 +132,14 @@ impl Runtime<'_> {
             }
         }
         order.iter().for_each(|&agent| self.readmit(agent));
+        // These are older than any that declarations send.
+        for saved in &mut all {
+            saved.items.retain(|item| !self.is_outdated_departure(item));
+            for item in saved.items.drain(..) {
+                self.note_delivery(saved.agent, &item);
+                self.post(saved.agent, item);
+            }
+        }
         let mut lapsed = Vec::new();
         for &agent in &order {
             self.running = Running::idle(agent);
@@ -348,17 +356,12 @@ impl Runtime<'_> {
         }
     }
 
-    /// Gives the running agent its messages, firings and timers.
+    /// Gives the running agent its firings and timers.
     fn restore_work(&mut self, saved: Saved, known: &HashSet<TriggerId>) {
         let (agent, has_begun, was_running) = (saved.agent, saved.has_begun(), saved.was_running());
         let (mut timers, mut holding) = (HashMap::default(), HashMap::default());
         for work in saved.work {
             match work {
-                Work::Item(item) if self.is_alive(agent) && !self.is_outdated_departure(&item) => {
-                    self.note_delivery(agent, &item);
-                    self.post(agent, item);
-                }
-                Work::Item(_) => {}
                 Work::Firing(trigger, matched, due) => {
                     self.restore_firing(trigger, matched.slots(), due, &mut holding)
                 }

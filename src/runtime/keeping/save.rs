@@ -107,13 +107,9 @@ impl Runtime<'_> {
     fn parameters_json(&self, agent: AgentId) -> String {
         let (state, names) = (&self.agents[agent], self.names());
         let given = names.schema.kinds[state.kind].parameters.iter().zip(&state.vars);
-        let fields: Vec<_> = given
-            .filter(|(slot, _)| !slot.key)
-            .map(|(slot, value)| {
-                format!("{}:{}", serde_json::json!(&*slot.name), names.json(value, &slot.ty))
-            })
-            .collect();
-        format!("{{{}}}", fields.join(","))
+        names.json_object(
+            given.filter(|(slot, _)| !slot.key).map(|(slot, value)| (&*slot.name, value, &slot.ty)),
+        )
     }
 
     /// A var that a standing condition reads lives in the store.

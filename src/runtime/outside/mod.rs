@@ -48,6 +48,10 @@ impl Outside {
         self.orders.push(order);
     }
 
+    pub fn has_orders(&self) -> bool {
+        !self.orders.is_empty()
+    }
+
     /// Whether an answer is still to come, or the tools of an MCP server.
     pub fn is_awaited(&self) -> bool {
         !self.calls.is_empty() || self.links.values().any(|link| link.is_opening)
@@ -64,7 +68,7 @@ impl Outside {
     }
 
     /// Whether anything that matters can still come.
-    fn is_live(&self) -> bool {
+    pub fn is_live(&self) -> bool {
         self.is_awaited() || self.links.values().any(links::Link::is_heard)
     }
 
@@ -136,7 +140,8 @@ impl Runtime<'_> {
 
     fn exchange(&mut self, until: Option<Instant>) {
         let mut events = std::mem::take(&mut self.outside.events);
-        self.machine.host.exchange(&mut self.outside.orders, until, &mut events);
+        let orders = if self.is_uncommitted() { &mut Vec::new() } else { &mut self.outside.orders };
+        self.machine.host.exchange(orders, until, &mut events);
         for event in events.drain(..) {
             match event {
                 Event::Answer(call, answer) => self.take_answer(call, answer),

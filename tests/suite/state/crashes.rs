@@ -106,6 +106,28 @@ fn a_refusal_leaves_even_the_log_of_a_crash_untouched() {
     assert!(before == files());
 }
 
+/// The command kills the run that calls it, so a call that left before its commit would be made again.
+#[test]
+#[cfg(unix)]
+fn a_call_leaves_only_after_its_cause_is_committed() {
+    let program = r#"relation Paged(n: Int)
+        task Page -> Text = run ["sh", "-c", "kill -9 $(cat pid)"]
+        agent Busy { after 0s { while Count(Args()) > 0 { for _ in 0..1000 { }; sleep 0s } } }
+        agent Pager { after 1ms { if Paged(1) { Println("paged before") } else { assert Paged(1); Println(Page()) }; exit 0 } }"#;
+    for flags in ["", "--simulate", "-- busy"] {
+        let site = Site::new();
+        std::fs::write(site.path("main.agent"), program).unwrap();
+        let script =
+            format!(r#"echo $$ > pid; exec "$0" run main.agent --state state.db --until 1m {flags}"#);
+        let mut command = Command::new("sh");
+        let status =
+            command.args(["-c", &script, env!("CARGO_BIN_EXE_tila")]).current_dir(site.0.path()).status();
+        assert_eq!(status.unwrap().code(), None, "{flags}");
+        std::fs::remove_file(site.path("pid")).unwrap();
+        site.run_with("", program).assert(0, "paged before\n", "");
+    }
+}
+
 #[test]
 fn agents_whose_long_steps_overlap_still_get_commits() {
     let program = "agent Busy(key id: Int) {

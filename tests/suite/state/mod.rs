@@ -189,6 +189,21 @@ fn an_open_request_is_made_again_by_its_asker_and_only_so() {
 }
 
 #[test]
+fn an_open_conversation_is_held_again_from_its_start() {
+    let program = "action Job -> Text
+        agent Firm(key price: Int) { on cfp(_: Job) { propose price else { return }; sleep 5s; \"by {self}\" } }
+        agent Buyer {
+          after 1s {
+            let bids = cfp([Firm(3), Firm(2)], Job) within 1s
+            Println([bid.value for bid in bids])
+            Println(MinBy(bids, \\bid => bid.value).accept())
+          }
+        }
+        spawn Firm(3); spawn Firm(2)";
+    runs(program, &[("--until 3s", "[3, 2]\n"), ("", "[3, 2]\nby Firm(2)\n"), ("", "")]);
+}
+
+#[test]
 fn messages_that_wait_keep_their_order_and_their_sender() {
     let program = "concept N { n: Int }
         agent Slow { on start { sleep 5s }; on inform(N(n)) from who { Println(\"{n} from {who}\") } }
