@@ -5,9 +5,7 @@ use foldhash::HashMap;
 use crate::bytecode::{self, Program};
 use crate::ir::{self, Edge};
 use crate::types::*;
-
-/// What the names of the library's concepts and relations start with.
-pub const LIBRARY: &str = "tila.";
+use crate::value::json::LIBRARY;
 
 #[derive(Default)]
 pub struct Layout {

@@ -8,7 +8,7 @@ use std::fmt::{self, Display};
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
-use super::layout::{LIBRARY, Layout};
+use super::layout::Layout;
 use super::rows::*;
 use crate::ir;
 use crate::library::Performative;
@@ -16,7 +16,7 @@ use crate::runtime::agent::{Item, Message, Route};
 use crate::runtime::machine::cloned;
 use crate::runtime::{Instant, Runtime};
 use crate::types::{AgentId, Head, KindId, ShapeId, TableId, TriggerId, Type, WHENEVER};
-use crate::value::json::{self, Json, UnknownFields};
+use crate::value::json::{self, Json, LIBRARY, UnknownFields};
 use crate::value::{Slots, Value};
 
 /// Why a state cannot be restored whole.

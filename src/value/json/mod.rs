@@ -14,6 +14,9 @@ pub use read::{Context, Reader, UnknownFields, loosely, same_name};
 pub use serde_json::Value as Json;
 pub use time::{read_duration, read_time, show_time};
 
+/// Goes before a name of the library, to tell it from a program's.
+pub const LIBRARY: &str = "tila.";
+
 /// How deep arrays and objects may nest in a text that is read.
 pub const MAX_DEPTH: usize = 10_000;
 

@@ -290,7 +290,9 @@ impl<'a> Reading<'a> {
 
     fn agent(&mut self, name: &str, object: &Object, ty: &Type) -> Read<Value> {
         let schema = self.schema;
-        let Some((id, kind)) = schema.kinds.iter().filter(|(_, kind)| *kind.name == *name).last() else {
+        let (shadowed, kinds) = (name.strip_prefix(super::LIBRARY), schema.kinds.iter());
+        let mut kinds = kinds.filter(|(_, kind)| *kind.name == *shadowed.unwrap_or(name));
+        let Some((id, kind)) = (if shadowed.is_some() { kinds.next() } else { kinds.last() }) else {
             if let Some(stranger) = self.context.stranger(name) {
                 return Ok(Value::agent(stranger));
             }

@@ -169,12 +169,16 @@ impl Writer<'_> {
     fn agent(&mut self, agent: AgentId, is_known: bool) {
         let Some(name) = self.names.agents.get(agent) else { return self.put("null") };
         let kind = &self.names.schema.kinds[name.kind];
+        let schema = self.names.schema;
+        let is_shadowed = schema.is_directory(agent)
+            && schema.kinds.iter().any(|(id, other)| id > name.kind && other.name == kind.name);
+        let title: &str = if is_shadowed { &format!("{}{}", super::LIBRARY, kind.name) } else { &kind.name };
         if kind.single && is_known {
-            return self.text(&kind.name);
+            return self.text(title);
         }
         self.put("{");
         self.key("@agent");
-        self.text(&kind.name);
+        self.text(title);
         let keys: Vec<_> = kind.parameters.iter().filter(|parameter| parameter.key).collect();
         let values = if keys.len() == 1 { std::slice::from_ref(&name.key) } else { name.key.slots() };
         for (key, value) in keys.iter().zip(values) {

@@ -204,6 +204,14 @@ fn an_open_conversation_is_held_again_from_its_start() {
 }
 
 #[test]
+fn an_agent_that_shadows_a_directory_is_kept_apart_from_it() {
+    let program = "action Poll -> Int
+        agent Facilitator { var polls = 0; on request(Poll) { polls := polls + 1; polls } }
+        Println((Find(Poll), Facilitator.request(Poll)))";
+    runs(program, &[("", "([Facilitator], 1)\n"), ("", "([Facilitator], 2)\n")]);
+}
+
+#[test]
 fn messages_that_wait_keep_their_order_and_their_sender() {
     let program = "concept N { n: Int }
         agent Slow { on start { sleep 5s }; on inform(N(n)) from who { Println(\"{n} from {who}\") } }
