@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::Error;
 use crate::driver::{World, from_world};
-use crate::runtime::exchange::{Event, Order};
+use crate::runtime::exchange::{Contents, Event, Order, Source};
 use crate::runtime::{Host, Instant};
 use crate::source::{Diagnostic, Report, Sources};
 
