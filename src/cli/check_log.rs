@@ -9,7 +9,7 @@ use super::{misused, output_failed};
 use crate::driver::content::{self, Contents};
 use crate::driver::logs::{self, LogChecker, Tally};
 use crate::driver::{self, Output, Recorder, Unreadable, World};
-use crate::formats::message::{Diagram, Form};
+use crate::formats::message::{Diagram, Form, starts_as_log};
 use crate::source::{Sources, count, has_extension, printable};
 use crate::types::Protocol;
 
@@ -38,7 +38,13 @@ impl Arguments {
             || has_extension(path, "log")
             || path == Path::new("-")
             || is_asked && !driver::is_source(path)
+            || holds_messages(path)
     }
+}
+
+/// Logs are also saved as `.msg`, `.txt` and `.json`. A pipe is not looked into, since that would empty it.
+fn holds_messages(path: &Path) -> bool {
+    !has_extension(path, "agent") && path.is_file() && std::fs::File::open(path).is_ok_and(starts_as_log)
 }
 
 /// What all the logs of one command are checked with.
@@ -145,6 +151,8 @@ impl<'a> Logs<'a> {
 fn diagram_output<'a>(path: &Path, inputs: impl Iterator<Item = &'a PathBuf>) -> Result<Output, u8> {
     if Form::of_path(path).is_some() || has_extension(path, "log") || driver::is_source(path) {
         Err(misused(format!("`--diagram` would overwrite `{}`: name a .mmd or .md file", path.display())))
+    } else if ["svg", "png", "pdf"].iter().any(|it| has_extension(path, it)) {
+        Err(misused("`--diagram` writes Mermaid's text, not a picture: name a .mmd or .md file"))
     } else {
         create(path, inputs)
     }

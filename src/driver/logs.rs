@@ -3,8 +3,8 @@
 use super::content::{Content, Contents, Verdict};
 use super::{Checked, add_modules, library_checker, with_stack};
 use crate::formats::message::{Conversations, Entry, Message, Parameter};
-use crate::source::{Report, Sources, Span};
-use crate::types::Protocol;
+use crate::source::{Code, Report, Sources, Span};
+use crate::types::{Move, Protocol};
 
 /// Takes the entries of one log in order.
 pub struct LogChecker<'a, 'h> {
@@ -49,10 +49,16 @@ pub fn protocols(program: Option<&Checked>) -> Vec<Protocol> {
 }
 
 /// `None` if there is none, or if JADE has encoded it: it is then bytes, whatever its language.
-fn content_of(message: &Message) -> Option<Content<'_>> {
+fn content_of<'a>(message: &'a Message, made: Option<&'a Move>) -> Option<Content<'a>> {
     let text = &message.content.as_ref().filter(|_| message.other("JADE-Encoding").is_none())?.text;
     let [language, ontology] = [Parameter::Language, Parameter::Ontology].map(|it| message.get(it));
-    Some(Content { performative: &message.performative, language, ontology, text })
+    Some(Content {
+        performative: &message.performative,
+        language,
+        ontology,
+        declared: made.map(|it| &it.content),
+        text,
+    })
 }
 
 impl<'a, 'h> LogChecker<'a, 'h> {
@@ -68,12 +74,17 @@ impl<'a, 'h> LogChecker<'a, 'h> {
 
     pub fn check(&mut self, entry: &Entry) -> Vec<Report> {
         let mut reports = entry.reports(self.file);
+        let is_malformed = reports.iter().any(|report| report.diagnostic.is_error());
+        if is_malformed {
+            self.conversations.add_malformed(entry);
+        }
         let Some(message) = entry.message() else {
             self.tally.malformed += usize::from(!entry.is_stray);
             return reports;
         };
-        let is_malformed = reports.iter().any(|report| report.diagnostic.is_error());
-        let verdict = content_of(message).map(|content| self.check_content(content, entry, &mut reports));
+        let fault = self.conversations.add(entry, message);
+        let content = content_of(message, self.conversations.typed_move());
+        let verdict = content.map(|content| self.check_content(content, entry, &mut reports));
         *match verdict {
             _ if is_malformed => &mut self.tally.malformed,
             None if message.content.is_none() => &mut self.tally.without_content,
@@ -82,7 +93,7 @@ impl<'a, 'h> LogChecker<'a, 'h> {
             Some(Verdict::IllTyped) => &mut self.tally.ill_typed,
             Some(Verdict::Malformed) => &mut self.tally.malformed,
         } += 1;
-        if let Some(fault) = self.conversations.add(entry, message) {
+        if let Some(fault) = fault {
             self.tally.illegal_moves += usize::from(fault.diagnostic.is_error());
             reports.push(fault);
         }
@@ -97,6 +108,11 @@ impl<'a, 'h> LogChecker<'a, 'h> {
             let mut diagnostic = remark.diagnostic;
             let part = Span::new(remark.range.start as u32, remark.range.end as u32);
             diagnostic.labels[0].span = entry.span_of_content(part);
+            if let Some(made) = self.conversations.typed_move()
+                && diagnostic.code == Code::Mismatch
+            {
+                diagnostic.label(made.span, "the protocol declares the content of this move");
+            }
             for label in &mut diagnostic.labels[1..] {
                 label.span = sources.quote(self.sources, label.span);
             }
@@ -105,9 +121,9 @@ impl<'a, 'h> LogChecker<'a, 'h> {
         finding.verdict
     }
 
-    /// The constructions that well-typed content is, in TIL-Script, one on each line.
+    /// The constructions that the latest message's content is, if it is well typed: in TIL-Script, one on each line.
     pub fn meaning(&mut self, message: &Message) -> Option<String> {
-        self.contents.meaning(content_of(message)?)
+        self.contents.meaning(content_of(message, self.conversations.typed_move())?)
     }
 
     /// Gives the warning for each unfinished conversation to `report`.

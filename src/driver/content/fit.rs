@@ -1,7 +1,7 @@
 //! Whether content is of the sort that its performative takes.
 
 use crate::source::{Code, Diagnostic, Span};
-use crate::types::{Head, Schema, Type};
+use crate::types::{Head, Schema, ShapeId, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sort {
@@ -40,6 +40,22 @@ impl Sort {
 /// Whether a fact in the content is said to hold.
 pub fn asserts(performative: &str) -> bool {
     matches!(performative, "inform" | "confirm" | "tell" | "insert")
+}
+
+/// SL wraps a record in an `action`, a `done` or a formula, so the one that a protocol declares may stand
+/// anywhere in the content. It is a fault if only other actions, or only other concepts, are written.
+pub fn other_record(
+    declared: &Type,
+    written: impl Iterator<Item = ShapeId>,
+    schema: &Schema,
+    whole: Span,
+) -> Option<Diagnostic> {
+    let Head::Record(wanted) = declared.head() else { return None };
+    let kind = |shape: ShapeId| std::mem::discriminant(&schema.shapes[shape].kind);
+    let rivals = Vec::from_iter(written.filter(|&shape| kind(shape) == kind(wanted)));
+    let has_it = rivals.iter().any(|&shape| schema.descends(shape, wanted));
+    let words = || format!("expected `{}`, but this content has none", schema.shapes[wanted].name);
+    (!rivals.is_empty() && !has_it).then(|| Diagnostic::new(Code::Mismatch, whole, words()))
 }
 
 /// What is wrong with the parts of some content, given their sorts and their places.

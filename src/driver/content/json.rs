@@ -28,20 +28,24 @@ impl Contents<'_> {
                 .any(|term| !term.is_built_in && matches!(term.ty.head(), Head::Record(_) | Head::Bool))
         };
         let taken = type_tag(&mut json, is_declared);
-        if matches!(&json, Json::Object(object) if !object.keys().any(|key| key.starts_with('@'))) {
+        let is_untagged =
+            matches!(&json, Json::Object(object) if !object.keys().any(|key| key.starts_with('@')));
+        if is_untagged && content.declared.is_none() {
             return (Finding::UNCHECKED, None);
         }
         self.program.forget_agents();
         self.program.admit_strangers(language == Language::Json);
-        let value = match self.program.read_json(&json, &Type::DYNAMIC, UnknownFields::Refuse) {
+        let expected = content.declared.cloned().unwrap_or(Type::DYNAMIC);
+        let value = match self.program.read_json(&json, &expected, UnknownFields::Refuse) {
             Ok(value) => value,
             Err(mut mismatch) => {
                 mismatch.path.splice(..0, taken);
                 return (Finding::of(vec![remark(text, &mismatch)]), None);
             }
         };
-        // A run may send anything with anything, since a request's answer goes as an `inform`.
-        let performative = if language == Language::Json { content.performative } else { "" };
+        // A run may send anything with anything, since a request's answer goes as an `inform`. So may a protocol.
+        let performative =
+            if language == Language::Json && content.declared.is_none() { content.performative } else { "" };
         let mut finding = self.check_parts(&value, performative, true);
         let is_construction = Form::of(&value).is_some();
         if !is_construction {

@@ -33,6 +33,8 @@ pub struct Content<'a> {
     pub performative: &'a str,
     pub language: Option<&'a str>,
     pub ontology: Option<&'a str>,
+    /// The type that its protocol gives it.
+    pub declared: Option<&'a Type>,
     pub text: &'a str,
 }
 
@@ -163,6 +165,9 @@ impl<'h> Contents<'h> {
         }
         self.outline.key.clear();
         self.outline.key.extend_from_slice(content.performative.as_bytes());
+        if let Some(declared) = content.declared {
+            self.outline.key.extend(format!(" {:?}", declared.head()).bytes());
+        }
         self.outline.key.extend([0xFE, terms as u8, language.number()]);
         self.outline.add(language, content.text, &self.lexicon);
         let judgement = self.cache.get(&self.outline, content.text).unwrap_or_else(|| {
@@ -246,7 +251,10 @@ impl<'h> Contents<'h> {
         let is_foreign =
             terms == Terms::Platform && checker.diagnostics.iter().any(|it| it.code == Code::UnknownName);
         if language != Language::Zeus && !checker.diagnostics.iter().any(Diagnostic::is_error) {
-            checker.diagnostics.extend(fit::misfit(content.performative, &sorts));
+            let shapes = records.values().map(|(shape, _)| *shape);
+            let other =
+                content.declared.and_then(|it| fit::other_record(it, shapes, &checker.program.schema, whole));
+            checker.diagnostics.extend(other.or_else(|| fit::misfit(content.performative, &sorts)));
         }
         let finding = match Finding::of(self.workshop.remarks(whole)) {
             _ if is_foreign => Finding::UNCHECKED,

@@ -10,14 +10,16 @@ use slotmap::{DefaultKey, SlotMap};
 
 use super::draft::shown;
 use super::moves::{Conversation, Judge, Name, name_of};
-use super::{Entry, Message, Parameter};
+use super::{Entry, Message, Parameter, performative};
 use crate::source::{Code, Diagnostic, Report};
-use crate::types::Protocol;
+use crate::types::{Move, Protocol};
 
 /// How many pairs of agents are remembered after their conversation has ended.
 const ENDED_KEPT: usize = 10_000;
 /// How many unknown protocols get a warning.
 const UNKNOWN_KEPT: usize = 100;
+/// How many conversations can be waiting to be excused for a malformed message.
+const GAPS_KEPT: usize = 10_000;
 
 /// A `reply-with`, after the agent that chose it.
 type Label = (Name, CompactString);
@@ -31,6 +33,10 @@ pub struct Conversations<'a> {
     ended: VecDeque<(DefaultKey, usize)>,
     ended_pairs: usize,
     unknown_protocols: HashSet<CompactString>,
+    has_warned_of_no_id: bool,
+    /// The line of a message that could not be taken as a move, by the id of its conversation.
+    gaps: HashMap<CompactString, usize>,
+    typed_move: Option<&'a Move>,
     count: usize,
 }
 
@@ -57,6 +63,9 @@ impl<'a> Conversations<'a> {
             ended: VecDeque::new(),
             ended_pairs: 0,
             unknown_protocols: HashSet::default(),
+            has_warned_of_no_id: false,
+            gaps: HashMap::default(),
+            typed_move: None,
             count: 0,
         }
     }
@@ -70,8 +79,25 @@ impl<'a> Conversations<'a> {
         self.threads.len()
     }
 
+    /// The move that the latest message made, if the protocol declares the type of its content.
+    pub fn typed_move(&self) -> Option<&'a Move> {
+        self.typed_move
+    }
+
+    /// Takes a malformed entry. If it is no move, it may be why its conversation then goes wrong.
+    pub fn add_malformed(&mut self, entry: &Entry) {
+        let id = match entry.message() {
+            Some(message) if performative::in_fipa(&message.performative).is_some() => None,
+            Some(message) => message.get(Parameter::Conversation),
+            None => entry.apparent_conversation(),
+        };
+        let id = id.filter(|_| self.gaps.len() < GAPS_KEPT);
+        self.gaps.extend(id.map(|id| (id.into(), entry.place.line)));
+    }
+
     /// Takes the next message of the log, and says what is wrong with it as a move.
     pub fn add(&mut self, entry: &Entry, message: &Message) -> Option<Report> {
+        self.typed_move = None;
         let unknown = self.unknown_protocol(entry, message);
         let sender = message.sender.as_ref().map(name_of).unwrap_or_default();
         // In KQML these two say only whether a reply is expected.
@@ -84,12 +110,19 @@ impl<'a> Conversations<'a> {
         };
         let is_move = message.get(Parameter::InReplyTo).and(message.get(Parameter::Protocol)).is_some();
         if known.is_none() && id.is_none() && label.is_none() && !is_move {
-            return unknown;
+            return unknown.or_else(|| self.no_id(entry, message));
         }
         let key = known.unwrap_or_else(|| self.start(id, entry, message));
         let thread = &mut self.threads[key];
         let pairs = thread.conversation.pairs();
-        let fault = self.judge.add(&mut thread.conversation, entry, message, sender);
+        let mut fault = self.judge.add(&mut thread.conversation, entry, message, sender);
+        self.typed_move = self.judge.typed_move(&thread.conversation, message);
+        if let Some(Report { diagnostic, .. }) = &mut fault
+            && let Some(line) = id.and_then(|id| self.gaps.remove(id))
+        {
+            diagnostic.code = Code::DoubtfulMove;
+            diagnostic.help(format!("the malformed message on line {line} may be the move that is missing"));
+        }
         if !thread.is_counted
             && (id.is_some() || known.is_some() && message.get(Parameter::InReplyTo).is_some())
         {
@@ -188,6 +221,18 @@ impl<'a> Conversations<'a> {
         }
         self.ended.push_back((key, pairs));
         self.ended_pairs += pairs;
+    }
+
+    /// Without this, a log that has no ids would pass as one that keeps its protocols.
+    fn no_id(&mut self, entry: &Entry, message: &Message) -> Option<Report> {
+        let name = message.get(Parameter::Protocol).filter(|_| !self.has_warned_of_no_id)?;
+        self.judge.protocol_named(name)?;
+        self.has_warned_of_no_id = true;
+        let words =
+            format!("this message is in no conversation, so it is not checked against `{}`", shown(name));
+        let mut diagnostic = Diagnostic::new(Code::UnknownProtocol, entry.head(), words);
+        diagnostic.here("the first such message").help("give it a `conversation-id`, or a `reply-with`");
+        Some(Report { diagnostic, sources: entry.sources(self.judge.file) })
     }
 
     fn unknown_protocol(&mut self, entry: &Entry, message: &Message) -> Option<Report> {

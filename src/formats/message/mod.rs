@@ -25,7 +25,7 @@ use smallvec::SmallVec;
 pub use conversations::Conversations;
 pub use diagram::Diagram;
 pub use loss::Loss;
-pub use reader::{Entry, Place, Reader};
+pub use reader::{Entry, Place, Reader, starts_as_log};
 
 use crate::source::has_extension;
 

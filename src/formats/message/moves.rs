@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::draft::{shown, span};
 use super::{Agent, Entry, Message, Parameter, Place, performative};
 use crate::source::{Code, Diagnostic, Report, Sources, Span, count, enumerate};
-use crate::types::{Performative, Position, Protocol, Side};
+use crate::types::{Head, Move, Performative, Position, Protocol, Side};
 
 /// The most bytes of a message that are kept to show it later.
 const KEPT_OF_MESSAGE: usize = 80;
@@ -33,6 +33,8 @@ pub struct Conversation {
     stand_ins: HashMap<Name, Name>,
     /// Whether it has no protocol, and began with a question that nobody has answered.
     is_unanswered: bool,
+    /// The protocol, the state and the side of the move that the latest message made.
+    made: Option<(usize, Position, Side)>,
 }
 
 struct Pair {
@@ -85,6 +87,7 @@ impl Conversation {
             open_pairs: 0,
             stand_ins: HashMap::default(),
             is_unanswered: message.get(Parameter::Protocol).is_none() && asks(),
+            made: None,
         }
     }
 
@@ -190,7 +193,18 @@ impl Earlier {
     }
 }
 
-impl Judge<'_> {
+impl<'a> Judge<'a> {
+    /// The move that the latest message made, if its declaration settles the type of its content. One that
+    /// gives no type has `Unit`, or `Text` for a reason, where other systems send what they like.
+    pub fn typed_move(&self, conversation: &Conversation, message: &Message) -> Option<&'a Move> {
+        let (protocol, at, side) = conversation.made?;
+        let protocol =
+            Some(&self.protocols[protocol]).filter(|it| it.parameters == 0 && !at.is_cancelling)?;
+        let made = protocol.state(at).find(side, performative::in_fipa(&message.performative)?)?;
+        let is_reason = matches!(made.performative, Performative::Refuse | Performative::Failure);
+        (made.content.head() != Head::Unit && !is_reason).then_some(made)
+    }
+
     pub fn protocol_named(&self, name: &str) -> Option<usize> {
         let position = |of: fn(&Protocol) -> &str| {
             self.protocols.iter().rposition(|it| of(it).eq_ignore_ascii_case(name))
@@ -207,6 +221,7 @@ impl Judge<'_> {
         sender: Name,
     ) -> Option<Report> {
         let is_first = conversation.start() == entry.place;
+        conversation.made = None;
         if message.get(Parameter::InReplyTo).is_some()
             || !sender.eq_ignore_ascii_case(&conversation.first.sender)
         {
@@ -248,11 +263,15 @@ impl Judge<'_> {
         let is_new = found.is_none();
         let (names, side) = found.or_else(|| self.add_pair(conversation, turn))?;
         let first = (is_new && conversation.start() != turn.entry.place).then(|| conversation.first.clone());
-        conversation.change(&names, |pair| {
-            let protocol = &self.protocols[pair.protocol];
+        let mut made = None;
+        let report = conversation.change(&names, |pair| {
+            let (protocol, before) = (&self.protocols[pair.protocol], pair.at);
             let is_same_protocol = turn.protocol.is_none_or(|named| named == pair.protocol);
             let mut sides = [side].into_iter().chain((*turn.sender == turn.receiver).then_some(side.other()));
-            if is_same_protocol && sides.any(|side| pair.step(protocol, side, turn.performative)) {
+            if is_same_protocol
+                && let Some(side) = sides.find(|&side| pair.step(protocol, side, turn.performative))
+            {
+                made = Some((pair.protocol, before, side));
                 pair.last = Earlier::of(turn.entry, turn.message);
                 return None;
             }
@@ -260,7 +279,9 @@ impl Judge<'_> {
             let report = is_reported.then(|| self.illegal(turn, pair, &names, earlier, is_new));
             pair.pass_over(protocol, side, turn.performative);
             report
-        })
+        });
+        conversation.made = conversation.made.or(made);
+        report
     }
 
     /// Two agents that have ended may go on with another protocol, or with their roles exchanged.

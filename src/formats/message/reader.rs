@@ -9,7 +9,7 @@ use std::ops::Range;
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
 
 use super::draft::{Broken, Draft, Parsed, broken, span};
-use super::{Form, Message, acl, kqml, lists, tagged, wire};
+use super::{Form, Message, acl, kqml, lists, performative, tagged, wire};
 use crate::source::{Code, Report, Sources, Span};
 
 const CHUNK: usize = 128 << 10;
@@ -77,6 +77,18 @@ impl Entry<'_> {
         self.draft.faults.iter().cloned().map(report).collect()
     }
 
+    /// The conversation id that its text seems to hold, for one that cannot be read.
+    pub(super) fn apparent_conversation(&self) -> Option<&str> {
+        let lower = self.text.to_ascii_lowercase();
+        let keys = [":conversation-id", "\"conversation\"", "<conversation id>"];
+        let start = keys.into_iter().find_map(|key| Some(lower.rfind(key)? + key.len()))?;
+        let value = self.text[start..].trim_start_matches(|it: char| it.is_whitespace() || it == ':');
+        match value.strip_prefix('"') {
+            Some(quoted) => quoted.split('"').next(),
+            None => value.split(|it: char| it.is_whitespace() || ")<".contains(it)).next(),
+        }
+    }
+
     /// Where the performative is written.
     pub fn head(&self) -> Span {
         self.draft.head
@@ -96,6 +108,13 @@ impl Entry<'_> {
         sources.add_excerpt(file, self.text, (self.place.line, self.place.column));
         sources
     }
+}
+
+/// Whether the input starts with a message of FIPA's or KQML's, in any form.
+pub fn starts_as_log(input: impl Read) -> bool {
+    let Ok(mut reader) = Reader::new(input.take(CHUNK as u64), None) else { return false };
+    let Ok(Some(entry)) = reader.next_entry() else { return false };
+    entry.message().is_some_and(|message| performative::in_fipa(&message.performative).is_some())
 }
 
 impl<R: Read> Reader<R> {
@@ -132,7 +151,15 @@ impl<R: Read> Reader<R> {
             if self.rest().is_empty() && self.is_at_end {
                 return Ok(None);
             }
-            match self.parse_or_recover() {
+            let is_comment = self.has_lists() && self.rest().starts_with(';');
+            if is_comment
+                && let Some(end) =
+                    self.rest().find(['\n', '\r']).or(self.is_at_end.then_some(self.rest().len()))
+            {
+                self.take(end);
+                continue;
+            }
+            match if is_comment { None } else { self.parse_or_recover() } {
                 Some(parsed) => break parsed,
                 None if self.rest().len() <= MAX_MESSAGE => self.fill()?,
                 None => {
@@ -210,10 +237,14 @@ impl<R: Read> Reader<R> {
         }
     }
 
-    /// Logs that were joined may each have a byte-order mark, and JSON may come as one array.
+    fn has_lists(&self) -> bool {
+        matches!(self.form, Form::Acl | Form::Kqml | Form::Zeus)
+    }
+
+    /// Logs that were joined may each have a byte-order mark or DOS's end mark, and JSON may come as one array.
     fn is_between(&self, character: char) -> bool {
         character.is_whitespace()
-            || character == '\u{feff}'
+            || matches!(character, '\u{feff}' | '\u{1a}')
             || self.form == Form::Wire && "[,]".contains(character)
     }
 

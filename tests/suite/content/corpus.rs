@@ -28,8 +28,13 @@ fn faults(ontology: Option<tila::driver::Checked>, name: &str) -> Option<(Vec<St
         for line in messages.iter().filter(|line| !line["sl-parses"].is_null()) {
             let [performative, language, ontology, text] =
                 ["performative", "language", "ontology", "content"].map(|key| line[key].as_str());
-            let content =
-                Content { performative: performative.unwrap(), language, ontology, text: text.unwrap() };
+            let content = Content {
+                performative: performative.unwrap(),
+                language,
+                ontology,
+                declared: None,
+                text: text.unwrap(),
+            };
             let finding = contents.check(content);
             checked +=
                 usize::from(finding.verdict == Verdict::Checked && contents.meaning(content).is_some());

@@ -27,7 +27,13 @@ fn program(text: &str) -> Option<Checked> {
 }
 
 fn message<'a>(performative: &'a str, language: &'a str, text: &'a str) -> Content<'a> {
-    Content { performative, language: Some(language).filter(|it| !it.is_empty()), ontology: None, text }
+    Content {
+        performative,
+        language: Some(language).filter(|it| !it.is_empty()),
+        ontology: None,
+        declared: None,
+        text,
+    }
 }
 
 /// The text with its diagnostics marked, and then their codes and words.

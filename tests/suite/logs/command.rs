@@ -122,6 +122,71 @@ fn a_protocol_of_the_users_is_checked_and_may_replace_a_shipped_one() {
 }
 
 #[test]
+fn content_is_held_to_the_type_that_its_protocol_declares() {
+    let ontology = "action Lend { days: Int }\naction Renew: Lend {}\naction Burn { days: Int }\n\
+        protocol Loan {\n roles Reader, Desk\n state Start { Reader request(Lend) -> Asked }\n\
+        final state Asked { Desk propose(Int) -> Asked\n Desk cfp(Text) -> Asked\n Desk agree, refuse -> Asked }\n}";
+    let moves = [
+        (1, "request", "sl", "((action b (lend :days 1)))", None),
+        (2, "request", "sl", "((action b (renew :days 1)))", None),
+        (3, "request", "sl", "((action b (burn :days 1)))", Some("E0301")),
+        (4, "request", "json", r#"{"days": 1}"#, None),
+        (5, "request", "json", r#"{"dys": 1, "days": 1}"#, Some("E0203")),
+        (6, "request", "json", r#"{"@type": "Burn", "days": 1}"#, Some("E0301")),
+        (1, "propose", "json", "7", None),
+        (1, "propose", "tila-json", r#""seven""#, Some("E0301")),
+        (1, "propose", "sl", "((action b (burn :days 1)))", None),
+        (1, "cfp", "json", r#""lamp""#, None),
+        (1, "agree", "json", "7", None),
+        (1, "refuse", "json", "7", None),
+    ];
+    let log = moves.map(|(id, act, language, content, _)| {
+        let (from, to) = if act == "request" { ("a", "b") } else { ("b", "a") };
+        let head = format!("({act} :sender {from} :receiver {to} :protocol Loan :conversation-id {id}");
+        format!("{head} :language {language} :content {content:?})\n")
+    });
+    // The same outline as the third, outside the protocol.
+    let log = log.concat() + "(request :language sl :content \"((action b (burn :days 1)))\")";
+    let folder = folder_with(&[("own.agent", ontology), ("a.kqml", &log)]);
+    let report = tila_in(folder.path(), "check a.kqml --ontology own.agent --format json").json();
+    let expected = moves.iter().zip(1..).filter_map(|(it, line)| Some((line, it.4?.to_string())));
+    assert_eq!(codes_by_line(&report), Vec::from_iter(expected), "{report:#}");
+    assert_eq!(report["summary"]["well_typed"], 9);
+    assert_eq!(report["diagnostics"][0]["labels"][0]["line"], 6, "{report:#}");
+}
+
+#[test]
+fn a_malformed_message_excuses_one_move_of_its_own_conversation() {
+    let rest = ":sender b :receiver a :protocol fipa-request :conversation-id";
+    let later = format!("\n(agree {rest} d)\n(inform {rest} c)\n(request {rest} c)");
+    let folder = folder_with(&[("a.kqml", &format!("(request :content \"open :conversation-id c){later}"))]);
+    let report = tila_in(folder.path(), "check a.kqml --format json").json();
+    let expected = [(1, "E1701"), (2, "E1705"), (3, "W1706"), (4, "E1705")];
+    assert_eq!(codes_by_line(&report), expected.map(|(line, code)| (line, code.to_string())));
+
+    let answer = json!({"tila": 1, "performative": "inform", "sender": "b", "receivers": ["a"],
+        "protocol": "fipa-request", "conversation": "c"});
+    let folder = folder_with(&[("a.jsonl", &format!("{{\"conversation\": \"c\",\n{answer}"))]);
+    let summary = &tila_in(folder.path(), "check a.jsonl --format json").json()["summary"];
+    assert_eq!(json!([summary["errors"], summary["warnings"], summary["illegal_moves"]]), json!([1, 1, 0]));
+}
+
+#[test]
+fn a_log_is_known_by_its_start_and_may_have_comments() {
+    let long = format!(";{}\n(tell :content x)", " (tell :a b)".repeat(20_000));
+    let logs = [
+        ("a.msg", "(INFORM :sender (agent-identifier :name a))\r\n\u{1a}"),
+        ("b.txt", "; (tell :content y)\n(tell :content x) ; the end"),
+        ("c.json", r#"[{"tila": 1, "performative": "inform"}]"#),
+        ("d.kqml", &long),
+    ];
+    let folder = folder_with(&logs);
+    for (name, _) in logs {
+        tila_in(folder.path(), &format!("check {name}")).assert(0, "", "1 message (");
+    }
+}
+
+#[test]
 fn no_fault_is_hidden_by_the_many_before_it() {
     let folder = folder_with(&[("a.acl", &"(infrom)\n".repeat(300)), ("main.agent", "Println(x)")]);
     let stderr = tila_in(folder.path(), "check a.acl").stderr;
@@ -179,6 +244,7 @@ fn no_input_is_overwritten_and_a_wrong_call_is_refused() {
         ("convert absent.acl a.acl", "cannot read `absent.acl`"),
         ("check --diagram a.acl b.acl", "would overwrite `a.acl`"),
         ("check a.acl b.acl --diagram", "one log"),
+        ("check a.acl --diagram a.svg", "not a picture"),
         ("check a.acl --diagram --format json", "stdout"),
         ("check a.acl --ontology absent.ttl", "cannot read `absent.ttl`"),
         ("check main.agent --ontology main.agent", "no file is one"),
