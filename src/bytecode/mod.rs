@@ -45,6 +45,7 @@ pub struct Program {
     pub outside: Rc<crate::ir::Outside>,
     pub process_settings: IdVec<ProcessId, CodeId>,
     pub doing: Option<TableId>,
+    pub testing: Rc<crate::ir::Testing>,
     /// Whether a message can hold a construction, which its receiver must vet.
     pub has_constructions: bool,
     pub toolchain: Option<Rc<RefCell<dyn Toolchain>>>,

@@ -214,15 +214,17 @@ impl Checker {
             }
             return;
         };
-        let start = self.in_body(Some(KindId::MAIN), false, |this| {
-            let label = this.label();
-            this.body.flow.returns = Some(super::scope::Return { label, ty: Type::UNIT, origin: None });
-            let body = this.statements(&script, Some(&Type::UNIT), first.span);
-            let body = this.owning_started(body).labelled(label, Type::UNIT);
-            let body = this.whole_body(body);
-            this.add_function("main script", first.span, Vec::new(), body)
-        });
+        let start = self.in_body(Some(KindId::MAIN), false, |this| this.main_script(&script, first.span));
         self.program.agents[KindId::MAIN].start = Some(start);
+    }
+
+    pub(super) fn main_script(&mut self, statements: &[&Statement], span: Span) -> FunctionId {
+        let label = self.label();
+        self.body.flow.returns = Some(super::scope::Return { label, ty: Type::UNIT, origin: None });
+        let body = self.statements(statements, Some(&Type::UNIT), span);
+        let body = self.owning_started(body).labelled(label, Type::UNIT);
+        let body = self.whole_body(body);
+        self.add_function("main script", span, Vec::new(), body)
     }
 
     pub(super) fn self_agent(&mut self, span: Span) -> Expr {

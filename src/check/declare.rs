@@ -51,6 +51,7 @@ impl Checker {
                 .processes
                 .extend(self.declare_process(name, binding).map(|id| (id, declaration.clone()))),
             Declaration::Input { .. } => declared.inputs.push((self.body.owner, declaration.clone())),
+            Declaration::Test(..) | Declaration::Stub(_) | Declaration::Invariant(_) => {}
             Declaration::Ontology(_, block) => {
                 self.ontologies.push(span);
                 for statement in &block.statements {
@@ -134,7 +135,7 @@ impl Checker {
                     Declaration::Process(..) | Declaration::Input { .. } => {
                         self.declare_one(declaration, statement.span, declared)
                     }
-                    Declaration::Acquaintance { .. } => {}
+                    Declaration::Acquaintance { .. } | Declaration::Invariant(_) => {}
                     _ => {
                         self.misplaced(statement.span, "this declaration belongs outside the agent");
                         self.help_since(

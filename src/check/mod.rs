@@ -17,6 +17,7 @@ mod conversation;
 mod declare;
 mod effects;
 mod exhaustive;
+mod expectation;
 mod explanation;
 mod expr;
 mod facts;
@@ -26,6 +27,7 @@ mod function;
 mod in_place;
 mod interactive;
 mod interest;
+mod invariant;
 mod lints;
 mod message;
 mod ontology;
@@ -47,6 +49,7 @@ mod society;
 mod statement;
 mod taxonomy;
 mod template;
+mod testing;
 mod til;
 mod transfer;
 mod trigger;
@@ -65,6 +68,7 @@ pub use redefinition::Revision;
 pub use satisfiable::Breach;
 pub use scope::{bare_name, library_name};
 pub use taxonomy::{Inclusion, Sort};
+pub use testing::{Tests, tests_in};
 
 use crate::ir::Program;
 use crate::source::{Code, Diagnostic, Sources, Span};
@@ -78,6 +82,7 @@ pub struct Checker {
     pub diagnostics: Vec<Diagnostic>,
     /// The files of the library that were added because the program needs them.
     pub modules: HashSet<&'static str>,
+    pub tests: Tests,
 
     /// Warnings that are given only for a program without errors, which could have caused them.
     lints: Vec<Diagnostic>,
@@ -145,6 +150,7 @@ impl Checker {
         self.check_bodies();
         self.check_satisfiable();
         self.lint_unmatched();
+        self.check_tests(statements);
         self.finish();
     }
 

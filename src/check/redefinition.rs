@@ -162,6 +162,9 @@ impl Checker {
                     self.misplaced(span, "only a file has inputs; add this to it and `:reload`")
                 }
                 Declaration::Process(name, _) => names.push(("process", name)),
+                Declaration::Test(..) | Declaration::Stub(_) | Declaration::Invariant(_) => {
+                    self.misplaced(span, "this is for `tila test`, and belongs in a file")
+                }
                 Declaration::Acquaintance { .. } => self.misplaced(
                     span,
                     "at the prompt, the agent that wants the facts says `interested in … from …`",

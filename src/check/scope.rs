@@ -96,6 +96,8 @@ pub struct Body {
     pub hearings: HashMap<LabelId, (LocalId, Performatives)>,
     /// Whether this is an `fn` that declares no result.
     pub lacks_result: bool,
+    /// Whether this is a test or a stub.
+    pub is_test: bool,
     /// How many `not`s enclose this code.
     pub negations: u32,
     /// The warning for each variable that looks like a slip unless something uses it.

@@ -95,9 +95,16 @@ impl Checker {
             StatementKind::Interest { subject, filter } => self.wish(subject, filter, span, false),
             StatementKind::Load { fact, source } => self.load(fact, source, false, span),
             StatementKind::Save { facts, target } => self.save(facts, target, span),
-            StatementKind::Declaration(_) => {
-                return self.misplaced(span, "a declaration cannot stand inside a body");
+            StatementKind::Expect(expectation) => self.expectation(expectation, span),
+            StatementKind::Give { agent, fact, is_retracted } => {
+                self.giving(agent, fact, *is_retracted, span)
             }
+            StatementKind::Declaration(declaration) => match &**declaration {
+                ast::Declaration::Invariant(invariant) if self.body.is_test => {
+                    self.late_invariant(invariant, span)
+                }
+                _ => return self.misplaced(span, "a declaration cannot stand inside a body"),
+            },
             StatementKind::Error => return self.lose_names(span),
             StatementKind::Defer(_) => unreachable!("a block takes its own deferred parts"),
         };

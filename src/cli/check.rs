@@ -113,7 +113,7 @@ fn check_file(path: &Path) -> Result<Findings, Unreadable> {
             showing_progress(|progress| driver::check_ontology(path, progress))?;
         return Ok(Findings { sources, diagnostics, summary, rendered: None });
     }
-    let checked = driver::check_file(path)?.strict();
+    let checked = driver::check_with_tests(path, driver::read_source(path)?).strict();
     let (sources, diagnostics) = (checked.sources().clone(), checked.diagnostics().to_vec());
     let mut summary = summary_of(checked.census());
     if zeus::is_zeus(path) {

@@ -10,6 +10,7 @@ mod repl;
 mod run;
 mod state;
 mod terminal;
+mod test;
 mod validate;
 
 use std::io::{self, IsTerminal, Write};
@@ -44,6 +45,8 @@ enum Command {
     Run(run::Arguments),
     /// Check programs without running them, ontologies, and logs of messages
     Check(check::Arguments),
+    /// Run the tests of programs, under one schedule or many
+    Test(test::Arguments),
     /// Load a community and work with it at a prompt
     Repl(repl::Arguments),
     /// Load a community and print the answer to one query
@@ -63,6 +66,7 @@ pub fn main() -> ExitCode {
     let status = match Arguments::parse().command {
         Command::Run(arguments) => run::run(arguments),
         Command::Check(arguments) => check::check(arguments),
+        Command::Test(arguments) => test::test(arguments),
         Command::Repl(arguments) => repl::repl(arguments),
         Command::Query(arguments) => query::query(arguments),
         Command::Disasm { file } => build(&file).and_then(|(_, program)| print(&program.to_string())),

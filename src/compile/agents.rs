@@ -9,7 +9,7 @@ use super::builder::Context;
 use super::lower::Lowering;
 use crate::bytecode::{Agent, Cause, Firing, KeyedFact, Priority, Trigger};
 use crate::ir::{self, Condition, ExprKind, Goal, Handler, Node};
-use crate::library::{Operation, Performative};
+use crate::library::{Operation, Performative, TestOperation};
 use crate::plan::{Network, RulePlan, Sink, Watch};
 use crate::types::*;
 
@@ -69,6 +69,11 @@ impl<'p> Compiler<'p> {
         // A history must see every change, and so must an interest.
         let mut offered: Vec<TableId> =
             relations().filter(|&table| source.schema.tables[table].history.is_some()).collect();
+        offered.extend(source.testing.observed.iter().map(|(table, _)| table));
+        for (number, invariant) in source.testing.invariants.iter().enumerate() {
+            let (watch, _) = self.watch(&invariant.breach, Sink::Invariant(number), false);
+            watches.entry(Some(invariant.owner)).or_default().push(watch);
+        }
         for interest in source.interests.values() {
             self.out.interests.push(interest.filter.clone());
             let Some(table) = source.schema.shapes[interest.filter.shape].table else { continue };
@@ -290,6 +295,7 @@ fn standing_code(source: &ir::Program) -> Vec<(Option<KindId>, Node<'_>)> {
                 .map(|node| (rule.owner, node)),
         );
     }
+    code.extend(source.testing.invariants.iter().map(|it| (Some(it.owner), Node::Condition(&it.breach))));
     code.extend(source.waits.values().iter().map(|wait| (wait.owner, Node::Condition(&wait.condition))));
     code.extend(
         source
@@ -326,9 +332,13 @@ fn mirrors_read(source: &ir::Program, standing: Vec<(Option<KindId>, Node)>) -> 
                     mirrors.entry(owner).or_default().push(atom.table)
                 }
                 // A query runs in whichever agent it is sent to.
-                (_, Some(ExprKind::Operation(Operation::Send(Performative::Query), arguments)))
-                    if owner.is_some() =>
-                {
+                (
+                    _,
+                    Some(ExprKind::Operation(
+                        Operation::Send(Performative::Query) | Operation::Test(TestOperation::Look),
+                        arguments,
+                    )),
+                ) if owner.is_some() => {
                     pending.push((None, Node::Expr(&arguments[1])));
                 }
                 _ => {}

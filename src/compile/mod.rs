@@ -75,6 +75,7 @@ pub fn compile(
         code: halts.map(|result| Instruction::Halt { result }).into(),
         sites: vec![Site { span: Span::default(), function: CodeId(0), catch: None }; halts.len()],
         doing: source.doing,
+        testing: source.testing.clone().into(),
         has_constructions: source.has_constructions,
         ..bytecode::Program::default()
     };

@@ -11,11 +11,12 @@ mod ontology;
 mod output;
 pub mod reasoner;
 pub mod state;
+pub mod testing;
 mod toolchain;
 mod validation;
 
 use std::cell::RefCell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use crate::formats::file::{Unreadable, read_text};
@@ -30,7 +31,7 @@ pub use toolchain::Toolchain;
 pub use validation::DataAndShapes;
 
 use crate::bytecode;
-use crate::check::Checker;
+use crate::check::{Checker, Tests};
 use crate::compile;
 use crate::formats::import::Imports;
 use crate::library;
@@ -95,16 +96,43 @@ fn import_of(path: &Path) -> String {
     format!("import \"{}\"\n", escaped.replace('\n', "\\n"))
 }
 
-fn check_with(mut checker: Checker, path: &Path, text: String) -> Checked {
-    with_stack(|| {
+fn check_with(checker: Checker, path: &Path, text: String) -> Checked {
+    with_stack(|| Loaded::new(checker, path, text).check(Tests::None))
+}
+
+/// Like `check_text`, and also checks the program's tests. The result is not for running.
+pub fn check_with_tests(path: &Path, text: String) -> Checked {
+    if tils::is_script(path) {
+        return check_text(path, text);
+    }
+    with_stack(|| Loaded::new(library_checker(), path, text).check(Tests::All))
+}
+
+/// A program whose files have been read.
+#[derive(Clone)]
+struct Loaded {
+    path: PathBuf,
+    checker: Checker,
+    scripts: Scripts,
+    statements: Rc<Vec<syntax::ast::Statement>>,
+    attributes: usize,
+}
+
+impl Loaded {
+    fn new(mut checker: Checker, path: &Path, text: String) -> Loaded {
         let (mut scripts, mut imports) = (Scripts::default(), Imports::default());
-        let statements = load::load(path, text, &mut checker, &mut scripts, &mut imports);
+        let statements = load::load(path, text, &mut checker, &mut scripts, &mut imports).into();
         scripts.export(&mut checker);
-        checker.add_program(&statements);
-        let mut checked = Checked::of(checker, scripts);
-        checked.attributes = imports.attributes;
+        Loaded { path: path.into(), checker, scripts, statements, attributes: imports.attributes }
+    }
+
+    fn check(mut self, tests: Tests) -> Checked {
+        self.checker.tests = tests;
+        self.checker.add_program(&self.statements);
+        let mut checked = Checked::of(self.checker, self.scripts);
+        checked.attributes = self.attributes;
         checked
-    })
+    }
 }
 
 /// Checks every function of the standard library.

@@ -5,6 +5,7 @@ mod analysis;
 mod expr;
 mod outside;
 mod strata;
+mod testing;
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -15,6 +16,7 @@ pub use expr::{
 };
 pub use outside::{Binding, Input, Output, Outside, Place, Process, Sends, Transfer, Transport, Via};
 pub use strata::{Dependency, stratify};
+pub use testing::{Invariant, Testing};
 
 use crate::library::{Effects, Native, Operation};
 use crate::source::Span;
@@ -42,6 +44,7 @@ pub struct Program {
     pub constraints: HashMap<ShapeId, FunctionId>,
     /// The table of the library's `Doing`.
     pub doing: Option<TableId>,
+    pub testing: Testing,
 }
 
 #[derive(Clone, Debug)]

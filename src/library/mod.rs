@@ -13,7 +13,7 @@ pub use crate::types::Performative;
 pub use constructions::check_construction_size;
 pub use modules::{MODULES, Module};
 pub use numbers::finite;
-pub use operation::{Effects, Operation};
+pub use operation::{Effects, Operation, TestOperation};
 pub use text::{check_text_size, escaped_for_url};
 
 use crate::value::{FailureKind, Outcome, Value};

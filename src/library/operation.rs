@@ -166,6 +166,33 @@ pub enum Operation {
     EndCleanup,
     /// the failure that is passing, that of a cleanup -> the one to pass on
     CleanupFailed,
+
+    Test(TestOperation),
+}
+
+/// What only the code of a test does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TestOperation {
+    /// Waits until nothing more can happen at this time.
+    Rest,
+    /// an agent or the number of a kind, a closure that gives evidence or None -> the same
+    Look,
+    /// duration -> the time when it is over
+    Deadline,
+    /// evidence or None, deadline or None -> whether the expectation is met; ends the test if it is too late
+    Judge,
+    /// deadline: waits until the clock next moves
+    Linger,
+    /// an agent or the number of a kind, fact, whether it is retracted
+    Give,
+    /// the number of an invariant, which holds from now on
+    Arm,
+    /// the number of a recipe
+    Fire,
+    /// the name of a task: fails if the schedule says so
+    BeginTask,
+    /// the name of a bound task: ends the test
+    LackStub,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -262,6 +289,9 @@ impl Operation {
             Start => (Effects::CONTROLS, "starts a recipe"),
             Stop | Suspend | Resume => (Effects::CONTROLS, "controls an agent or a recipe"),
             AnswerQueries => (Effects::WAITS, "polls other agents"),
+            Test(TestOperation::Look | TestOperation::Deadline | TestOperation::Fire) => (Effects::PURE, ""),
+            Test(TestOperation::Give) => (Effects::WRITES, "changes the facts of an agent"),
+            Test(_) => (Effects::WAITS, "holds an expectation, which may wait"),
             Exit => (Effects::CONTROLS, "ends the run"),
             EnterTask(_) => (Effects::WRITES, "changes what the agent is doing"),
             Sleep | Yield | WaitUntil(_) | Await => (Effects::WAITS, "waits"),

@@ -57,6 +57,8 @@ pub enum Sink {
     Wait,
     /// A match is a fact of this table that an acquaintance is interested in.
     Interest(TableId),
+    /// A match breaks the invariant with this number.
+    Invariant(usize),
 }
 
 #[derive(Clone, Debug, Default)]

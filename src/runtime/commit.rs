@@ -68,7 +68,7 @@ impl Runtime<'_> {
                     continue;
                 }
                 Sink::Trigger(trigger) => self.minds_lost_matches(trigger),
-                Sink::Wait => false,
+                Sink::Wait | Sink::Invariant(_) => false,
                 Sink::Interest(_) => true,
             };
             let (store, mut reader) = self.world();
@@ -80,6 +80,7 @@ impl Runtime<'_> {
                 Sink::Interest(table) => {
                     stirred_facts.extend([(table, transitions.gained), (table, transitions.lost)])
                 }
+                Sink::Invariant(number) => self.report_breach(number, &transitions.gained),
                 Sink::Wait => {
                     for waiter in transitions
                         .gained
@@ -91,6 +92,9 @@ impl Runtime<'_> {
                     }
                 }
             }
+        }
+        if self.trial.is_some() {
+            self.show_changes();
         }
         self.tell_interests(&stirred_facts);
         self.world().0.finish_step();

@@ -217,6 +217,9 @@ impl Runtime<'_> {
         let id = self.running.agent;
         self.trace(|_| "stops".into());
         self.note_death();
+        if self.trial.is_some() {
+            self.show_death();
+        }
         self.withdraw_interests();
         if self.outside.is_used {
             self.disconnect();

@@ -34,6 +34,7 @@ mod society;
 mod step;
 mod stock;
 mod subscriptions;
+pub mod testing;
 mod timers;
 mod watch;
 
@@ -92,6 +93,8 @@ pub struct Runtime<'h> {
     is_plain_step: bool,
     /// Only in a run that keeps its state.
     keeping: Option<Box<keeping::Keeping>>,
+    /// Only in the run of a test.
+    trial: Option<Box<testing::Trial>>,
 }
 
 /// How a run went.
@@ -135,6 +138,7 @@ impl<'h> Runtime<'h> {
             allowance: 0,
             is_plain_step: false,
             keeping: None,
+            trial: None,
         }
     }
 
@@ -297,6 +301,9 @@ impl<'h> Runtime<'h> {
 
     #[inline]
     fn post(&mut self, agent: AgentId, item: Item) {
+        if self.trial.is_some() {
+            return self.post_in_trial(agent, item);
+        }
         let state = &mut self.agents[agent];
         if state.mailbox.capacity() == 0 {
             // Most agents never have two items waiting.

@@ -233,6 +233,7 @@ impl Runtime<'_> {
     fn pass_on(&mut self, seat: Seat, performative: Performative, to: Position, content: Value) {
         if self.machine.options.is_watched() {
             self.watch_move(seat, performative, &content);
+            self.note_move(seat, performative, &content);
         }
         let to = if to.is_cancelling { Position::END } else { to };
         if self.protocol(seat).state(to).deadline.is_some() {

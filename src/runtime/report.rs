@@ -102,7 +102,7 @@ impl Machine<'_> {
 
     fn subject(&self, agent: AgentId) -> String {
         if self.names[agent].kind == KindId::MAIN {
-            "the main script".into()
+            if self.program.testing.has_body { "the test" } else { "the main script" }.into()
         } else {
             format!("agent `{}`", self.names().agent(agent))
         }

@@ -202,6 +202,7 @@ impl Runtime<'_> {
                 return self.spawn(kind, arguments).map(|agent| Next::Continue(Value::agent(agent)));
             }
             Stop => self.stop(&arguments[0])?,
+            Test(operation) => return self.perform_for_test(operation, arguments),
             AnswerQueries => self.answer_queries(arguments[0].word() != 0),
             Call(binding) => return self.call_outside(binding, arguments),
             Sleep if arguments[0].as_int() > 0 => return Ok(self.sleep(&arguments[0])),

@@ -67,6 +67,13 @@ pub enum StatementKind {
         fact: Expr,
         patches: Vec<(Name, Expr)>,
     },
+    Expect(Box<Expectation>),
+    /// `assert in agent: fact`.
+    Give {
+        agent: Expr,
+        fact: Expr,
+        is_retracted: bool,
+    },
     /// A keyword and one operand.
     Command(Command, Expr),
     WaitUntil {
@@ -118,6 +125,9 @@ pub enum Declaration {
     Agent(Agent),
     Role { name: Name, messages: Vec<RoleMessage> },
     Protocol(Protocol),
+    Test(Expr, Block),
+    Stub(Stub),
+    Invariant(Invariant),
     Acquaintance { agent: Expr, standing: Option<Name>, body: Option<Block> },
 }
 
@@ -125,6 +135,27 @@ pub enum Declaration {
 pub struct Rule {
     pub head: Expr,
     pub condition: Vec<Expr>,
+}
+
+#[derive(Debug)]
+pub struct Stub {
+    pub agent: Option<Name>,
+    pub task: Name,
+    pub parameters: Option<Vec<Name>>,
+    pub body: Body,
+}
+
+#[derive(Debug)]
+pub struct Invariant {
+    pub agent: Option<Name>,
+    pub condition: Vec<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Expectation {
+    pub agent: Option<Expr>,
+    pub condition: Vec<Expr>,
+    pub within: Option<Expr>,
 }
 
 #[derive(Debug)]

@@ -140,8 +140,8 @@ impl Layout<'_> {
             _ if word == "key" && next == Some(Lower) && ahead.get(2).is_some_and(|it| it.token == Colon) => {
                 Some(Key)
             }
-            _ if word == "start" && next == Some(Upper) && !ahead[1].starts_line => Some(Start),
             _ if word == "plan" && goal_follows(ahead) => Some(Plan),
+            _ if word == "start" && call_follows(ahead) => Some(Start),
             _ if word == "suppose" && operand_follows(ahead) => Some(Suppose),
             Some(If | While | In | Match | On) => None,
             _ if word == "receive" && operand_follows(ahead) => Some(Receive),
@@ -172,6 +172,8 @@ impl Layout<'_> {
             "defer" if opens_block => Defer,
             "exit" if matches!(next, End | CloseBrace | OpenParen) => Exit,
             "sleep" if negative_follows(ahead) => Sleep,
+            "expect" if matches!(next, In | OpenParen) || negative_follows(ahead) => Expect,
+            "invariant" if next == In => Invariant,
             "interested" if next == In => Interested,
             "wait" if self.word(ahead, 1) == "until" => Wait,
             _ if !operand_follows(ahead) => return None,
@@ -182,6 +184,7 @@ impl Layout<'_> {
             "const" => Const,
             "enum" => Enum,
             "exit" => Exit,
+            "expect" => Expect,
             "fail" => Fail,
             "federation" => Federation,
             "import" => Import,
@@ -189,6 +192,7 @@ impl Layout<'_> {
             "input" => Input,
             "learn" => Learn,
             "load" if next == Upper => Load,
+            "invariant" => Invariant,
             "ontology" => Ontology,
             "protocol" => Protocol,
             "process" => Process,
@@ -202,8 +206,10 @@ impl Layout<'_> {
             "save" => Save,
             "sleep" => Sleep,
             "stop" => Stop,
+            "stub" => Stub,
             "suspend" => Suspend,
             "task" => Task,
+            "test" => Test,
             "update" => Update,
             word => return trigger(word),
         })
@@ -268,6 +274,17 @@ pub fn goal_follows(ahead: &[Lexeme]) -> bool {
             Lower => ahead.get(2).is_some_and(|next| matches!(next.token, Star | Dot)),
             token => matches!(token, Upper | Int | OpenParen | SelfAgent),
         }
+}
+
+/// Whether what follows the first of `ahead` on its line begins like `Task(…)` or `agent.request(…)`.
+fn call_follows(ahead: &[Lexeme]) -> bool {
+    let leads_on = |name: &Lexeme, next: &Lexeme| {
+        matches!(next.token, Token::Dot | Token::OpenBracket) && name.span.end == next.span.start
+    };
+    ahead.get(1).filter(|next| !next.starts_line).is_some_and(|next| match next.token {
+        Token::Lower | Token::SelfAgent => ahead.get(2).is_some_and(|after| leads_on(next, after)),
+        token => token == Token::Upper,
+    })
 }
 
 /// Whether an operand follows the first of `ahead` on its line, with a space between them.

@@ -111,6 +111,7 @@ pub enum Token {
     Input, Process,
 
     Load, Save, To,
+    Expect, Invariant, Stub, Test,
 
     /// Stands for text whose error has been reported.
     Error,

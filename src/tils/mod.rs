@@ -38,7 +38,7 @@ pub fn is_script(path: &Path) -> bool {
 }
 
 /// The scripts of one program.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Scripts {
     modules: Vec<Module>,
     loaded: HashMap<PathBuf, usize>,

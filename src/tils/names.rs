@@ -25,6 +25,7 @@ pub const BASE_TYPES: [&str; 10] =
 type Fields = Rc<[(Rc<str>, Ty)]>;
 
 /// One file.
+#[derive(Clone)]
 pub struct Module {
     pub file: Arc<File>,
     pub absolute_path: String,

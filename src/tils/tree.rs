@@ -10,6 +10,7 @@ use crate::value::Value;
 /// How deep a construction or a type may be nested.
 pub const MAX_DEPTH: u32 = 5000;
 
+#[derive(Clone)]
 pub enum Sentence {
     Entities(Vec<Name>, Type),
     Variables(Vec<Name>, Type, Option<Construction>),
@@ -20,6 +21,7 @@ pub enum Sentence {
     Run(Construction),
 }
 
+#[derive(Clone)]
 pub struct Definition {
     pub name: Name,
     pub parameters: Vec<(Name, Type)>,

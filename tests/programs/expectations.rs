@@ -7,6 +7,7 @@
 //! | `--? exit 3` | The exit status, if it is not 1 after an error and 0 otherwise. |
 //! | `--? until 10s`, `--? seed 7`, `--? args a b` | As the flags of `tila run`. The clock is always simulated. |
 //! | `--? stdin text` | The next line of stdin. |
+//! | `--? test`, `--? test 100` | Its tests run instead, as in `tila test`, under that many schedules. |
 //! | `--? trace words` | The next line of the trace that matters holds these words. |
 //! | `--? limit full_mailbox 10` | Lowers one of the runtime's `Limits`. |
 //! | `--? depends on fuel` | The output shows how agents interleave, so the run with the least fuel is left out. |
@@ -22,6 +23,7 @@ pub struct Expectations {
     pub arguments: Vec<String>,
     pub stdin: String,
     pub depends_on_fuel: bool,
+    pub schedules: Option<u64>,
     output: Vec<String>,
     /// The line, the code and the words.
     diagnostics: Vec<(usize, String, String)>,
@@ -47,6 +49,7 @@ impl Expectations {
             && expected.diagnostics.is_empty()
             && expected.trace.is_empty()
             && expected.status.is_none()
+            && expected.schedules.is_none()
         {
             return Err("the program expects nothing".into());
         }
@@ -57,6 +60,8 @@ impl Expectations {
         let limits = &mut self.options.limits;
         match setting.split_whitespace().collect::<Vec<_>>()[..] {
             ["depends", "on", "fuel"] => self.depends_on_fuel = true,
+            ["test"] => self.schedules = Some(1),
+            ["test", schedules] => self.schedules = Some(schedules.parse().ok()?),
             ["exit", status] => self.status = Some(status.parse().ok()?),
             ["until", duration] => self.options.until = Some(tila::syntax::duration(duration)?),
             ["seed", seed] => self.seed = seed.parse().ok()?,

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use expectations::Expectations;
 use libtest_mimic::{Arguments, Failed, Trial};
 use tila::compile;
+use tila::driver::testing::{Settings, Suite};
 use tila::driver::{self, Recorder, World};
 use tila::source::Report;
 use walkdir::WalkDir;
@@ -61,6 +62,9 @@ fn blocks(page: &str, fence: &str) -> Vec<(usize, String)> {
 
 fn verify(path: &Path, text: String) -> Result<(), Failed> {
     let expected = Expectations::read(&text)?;
+    if let Some(schedules) = expected.schedules {
+        return verify_tests(&Suite::load(path, text), schedules, &expected);
+    }
     let mut checked = driver::check_text(path, text);
     let faults = if checked.has_errors() { Vec::new() } else { checked.faults() };
     let starved = (!expected.depends_on_fuel).then_some(("least fuel", true, Some(1)));
@@ -85,4 +89,19 @@ fn verify(path: &Path, text: String) -> Result<(), Failed> {
         })?;
     }
     Ok(())
+}
+
+fn verify_tests(suite: &Suite, schedules: u64, expected: &Expectations) -> Result<(), Failed> {
+    let (checked, mut run) = (suite.check(), Recorder::new(World::simulated(0, Vec::new())));
+    let (mut reports, mut has_failed): (Vec<Report>, _) = (checked.reports().collect(), checked.has_errors());
+    for test in suite.tests().iter().filter(|_| !checked.has_errors()) {
+        let outcome = suite.run(test, &Settings { schedules, ..Settings::default() });
+        has_failed |= outcome.failure.is_some();
+        run.output += &outcome.output;
+        reports.extend(outcome.reports);
+    }
+    let drawn: String = reports.iter().map(|report| report.draw(false)).collect();
+    Ok(expected
+        .compare(&run, &reports, has_failed.into())
+        .map_err(|difference| format!("{difference}\n{drawn}"))?)
 }

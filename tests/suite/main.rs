@@ -32,4 +32,5 @@ mod state;
 mod support;
 #[cfg(unix)]
 mod terminal;
+mod testing;
 mod work;

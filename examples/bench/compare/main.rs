@@ -2,6 +2,7 @@
 //! the tables of `spec/speed.md`. `cargo bench -- ring tc` runs only those workloads.
 
 mod calls;
+mod explore;
 mod load;
 mod logs;
 mod measure;
@@ -89,6 +90,9 @@ fn compare(is_wanted: &dyn Fn(&str) -> bool) -> Result<(), String> {
     }
     if is_wanted("load") {
         load::report()?;
+    }
+    if is_wanted("explore") {
+        explore::report()?;
     }
     if is_wanted("logs") {
         logs::report()?;
