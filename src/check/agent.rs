@@ -257,10 +257,10 @@ impl Checker {
 
     /// Makes `Can` and `Doing` true, if the program reads them, and ends each task with a step.
     pub(super) fn add_models(&mut self) {
+        let may_be_asked = self.live.as_ref().is_some_and(|live| !live.is_replay);
         let [can, doing] = ["Can", "Doing"].map(|name| {
-            let shape = self
-                .library_shape(name)
-                .filter(|shape| self.program.is_live || self.mentioned.contains(shape))?;
+            let shape =
+                self.library_shape(name).filter(|shape| may_be_asked || self.mentioned.contains(shape))?;
             self.program.schema.shapes[shape].table
         });
         self.program.doing = doing;

@@ -31,6 +31,8 @@ pub struct Live {
     pub conjuncts: BTreeMap<(u32, Reverse<u32>), bool>,
     /// The type of each expression, while a derivation is wanted.
     pub types: Option<HashMap<Span, Type>>,
+    /// Whether the agents must take the very steps that they take without a prompt.
+    pub is_replay: bool,
 }
 
 impl Live {
@@ -86,6 +88,12 @@ impl Checker {
     /// Comes before the program is added.
     pub fn go_live(&mut self) {
         (self.program.is_live, self.live) = (true, Some(Live::default()));
+    }
+
+    /// The same, for a prompt that only asks.
+    pub fn go_live_for_replay(&mut self) {
+        self.go_live();
+        self.live().is_replay = true;
     }
 
     pub(super) fn live(&mut self) -> &mut Live {

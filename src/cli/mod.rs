@@ -7,6 +7,7 @@ mod logs;
 mod progress;
 mod query;
 mod repl;
+mod replay;
 mod run;
 mod state;
 mod terminal;
@@ -43,6 +44,8 @@ struct Arguments {
 enum Command {
     /// Compile and run a program
     Run(run::Arguments),
+    /// Repeat a run from the recording that `run --record` made
+    Replay(replay::Arguments),
     /// Check programs without running them, ontologies, and logs of messages
     Check(check::Arguments),
     /// Run the tests of programs, under one schedule or many
@@ -65,6 +68,7 @@ type Status = Result<u8, u8>;
 pub fn main() -> ExitCode {
     let status = match Arguments::parse().command {
         Command::Run(arguments) => run::run(arguments),
+        Command::Replay(arguments) => replay::replay(arguments),
         Command::Check(arguments) => check::check(arguments),
         Command::Test(arguments) => test::test(arguments),
         Command::Repl(arguments) => repl::repl(arguments),

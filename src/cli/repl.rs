@@ -9,7 +9,7 @@ use crate::syntax::input::open_brackets;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The community to load [default: none, only the agent Main]
+    /// The community or the recording to load [default: none, only the agent Main]
     file: Option<PathBuf>,
     /// Let no agent take a step until :step, :run or :resume
     #[arg(long)]

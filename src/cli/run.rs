@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use super::{FAILED, Status, build, output_failed, use_color};
+use crate::driver::recording::Header;
 use crate::driver::{self, Console, World};
-use crate::runtime::Options;
+use crate::runtime::{self, Options, Port};
+use crate::source::disk;
 use crate::{syntax, tils};
 
 #[derive(clap::Args)]
@@ -27,6 +29,8 @@ pub struct Arguments {
     /// Keep the agents' state in this SQLite file, and go on from the state that it holds
     #[arg(long, value_name = "FILE")]
     state: Option<PathBuf>,
+    #[command(flatten)]
+    record: super::replay::Record,
     /// What the program gets from Args()
     #[arg(last = true, value_name = "ARGS")]
     arguments: Vec<String>,
@@ -36,21 +40,32 @@ pub fn duration(text: &str) -> Result<i64, &'static str> {
     syntax::duration(text).ok_or("a duration is a number with a unit (us, ms, s, m, h or d), such as 10m")
 }
 
-pub fn run(Arguments { file, simulate, seed, until, trace, log, state, arguments }: Arguments) -> Status {
-    let (checked, program) = build(&file)
+pub fn run(
+    Arguments { file, simulate, seed, until, trace, log, state, record, arguments }: Arguments,
+) -> Status {
+    let (built, files) =
+        if record.is_wanted() { disk::capture(|| build(&file)) } else { (build(&file), Default::default()) };
+    let (checked, program) = built
         .map_err(|status| if status == FAILED && tils::is_script(&file) { tils::FAILED } else { status })?;
+    let given = arguments.clone();
     let mut world =
-        if simulate { World::simulated(seed.unwrap_or(0), arguments) } else { World::real(seed, arguments) };
+        if simulate { World::simulated(seed.unwrap_or(0), given) } else { World::real(seed, given) };
     // A run that is turned away from the state must not empty the log of the one that has it.
     let kept = state.clone().map(|path| super::state::open(path, &mut world)).transpose()?;
-    let log = log.create(state.iter().chain([&file]))?;
+    let header = || Header {
+        state: kept.as_ref().map(|kept| kept.state.rows().clone()),
+        ..Header::new(&file, files, arguments, until, !simulate)
+    };
+    let (writer, reel) = record.create(header)?.unzip();
+    let log = log.create(state.iter().chain(&record.record).chain([&file]))?;
     let mut console = Console::new(world.with_stdin(), program.sources.clone(), use_color());
     let options = Options { until, trace, watch_messages: log.is_some(), leak: true, ..Options::default() };
     console.log = log;
     let summary = match kept {
-        Some(kept) => kept.run(checked, program, &mut console, options),
-        None => Ok(driver::run(program, &mut console, options)),
+        Some(kept) => kept.run(checked, program, &mut console, options, writer),
+        None => Ok(driver::with_stack(|| runtime::run(program, Port::new(&mut console, writer), options))),
     };
     console.finish().map_err(output_failed)?;
+    record.finish(reel)?;
     Ok(summary?.status)
 }

@@ -7,11 +7,12 @@ use super::{FAILED, misused, remark};
 use crate::bytecode::Program;
 use crate::driver::state::{State, Unkept};
 use crate::driver::{Checked, World};
+use crate::runtime::recording::Writer;
 use crate::runtime::{Host, Loss, Options, Summary};
 
 pub struct Kept {
     path: PathBuf,
-    state: State,
+    pub state: State,
 }
 
 pub fn open(path: PathBuf, world: &mut World) -> Result<Kept, u8> {
@@ -28,9 +29,10 @@ impl Kept {
         program: Rc<Program>,
         host: &mut dyn Host,
         options: Options,
+        writer: Option<Writer>,
     ) -> Result<Summary, u8> {
         let (path, warn) = (self.path.display(), |warning: &str| remark(&format!("warning: {warning}\n")));
-        self.state.run(checked, program, host, options, warn).map_err(|unkept| {
+        self.state.run_recorded(checked, program, host, options, writer, warn).map_err(|unkept| {
             remark(&match unkept {
                 Unkept::Unusable(why) => format!("error: cannot keep the state in {path}: {why}\n"),
                 Unkept::Loss(Loss { message, rows: (table, condition) }) => format!(

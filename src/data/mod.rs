@@ -17,6 +17,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use encoding_rs::{Encoding, UTF_8};
+use serde::{Deserialize, Serialize};
 
 pub use cell::inert;
 pub use stream::{Line, Stream};
@@ -85,13 +86,13 @@ impl Dialect {
 }
 
 /// The rows of a database, one after the other.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Table {
     pub headings: Vec<String>,
     pub cells: Vec<Cell>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Cell {
     Null,
     Int(i64),

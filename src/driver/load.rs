@@ -10,7 +10,7 @@ use crate::formats::import::Imports;
 use crate::formats::json_schema::is_json_schema;
 use crate::formats::rdf;
 use crate::formats::zeus::is_zeus;
-use crate::source::{Code, Diagnostic, Sources, Span, has_extension};
+use crate::source::{Code, Diagnostic, Sources, Span, disk, has_extension};
 use crate::syntax::ast::{Declaration, ExprKind, Statement, StatementKind};
 use crate::syntax::parse;
 use crate::tils::{Scripts, is_script};
@@ -52,7 +52,7 @@ pub fn load(
         checker,
         scripts,
         imports,
-        seen: path.canonicalize().into_iter().collect(),
+        seen: disk::canonical(path).into_iter().collect(),
         statements: Vec::new(),
         words: Vec::new(),
     };
@@ -102,7 +102,7 @@ impl Loader<'_> {
     }
 
     fn import(&mut self, path: &Path, span: Span, depth: usize) {
-        if path.canonicalize().is_ok_and(|path| !self.seen.insert(path)) {
+        if disk::canonical(path).is_some_and(|path| !self.seen.insert(path)) {
             return;
         }
         match read_import(path, depth, self.checker) {

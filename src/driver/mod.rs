@@ -10,6 +10,7 @@ mod modules;
 mod ontology;
 mod output;
 pub mod reasoner;
+pub mod recording;
 pub mod state;
 pub mod testing;
 mod toolchain;

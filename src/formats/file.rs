@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8};
+
+use crate::source::disk;
 
 /// The most bytes in a file of source code.
 const MAX_SOURCE: u64 = 64 << 20;
@@ -38,11 +39,7 @@ pub fn read_text(path: &Path) -> Result<String, Unreadable> {
 }
 
 pub fn read_bytes(path: &Path, most: u64) -> Result<Vec<u8>, Unreadable> {
-    let read = |file: std::fs::File| {
-        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most) as usize + 1);
-        file.take(most + 1).read_to_end(&mut bytes).map(|_| bytes)
-    };
-    let bytes = std::fs::File::open(path).and_then(read).map_err(|error| Unreadable::new(path, error))?;
+    let bytes = disk::read(path, most + 1).map_err(|reason| Unreadable::new(path, reason))?;
     if bytes.len() as u64 > most {
         return Err(Unreadable::new(path, format!("it is larger than {} MiB", most >> 20)));
     }

@@ -8,6 +8,7 @@ use super::{Repl, Tried, Trouble, Unloaded};
 use crate::source::{closest, count, enumerate};
 use crate::syntax::ast::{self, StatementKind};
 use crate::syntax::{self, input};
+use crate::types::AgentId;
 use crate::value::{Notation, Value};
 
 pub struct Command {
@@ -37,6 +38,11 @@ pub const COMMANDS: &[Command] = &[
     command("step", "[N]", "pause, and run one step or N", Repl::step),
     command("run", "", "run until nothing more can happen", Repl::run),
     command("advance", "DURATION", "run while the clock moves on by that much", Repl::advance),
+    command("back", "[N]", "in a recording, go back one step or N", Repl::back),
+    command("goto", "STEP|TIME|end", "in a recording, go there", Repl::go_to),
+    command("break", "[RECIPE|if COND]", "in a recording, set a breakpoint, or list them", Repl::set_breakpoint),
+    command("unbreak", "[N]", "drop that breakpoint, or all", Repl::drop_breakpoint),
+    command("backrun", "", "in a recording, go back to the last step that met a breakpoint", Repl::run_back),
     command("pause", "", "keep the community from reacting to inputs", Repl::pause),
     command("resume", "", "let it react again", Repl::resume),
     command("cancel", "", "stop the recipes that Ctrl-C left in the middle of a step", Repl::cancel),
@@ -83,7 +89,7 @@ pub fn is_unfinished(input: &str) -> bool {
     if ends_blank { input::open_brackets(code) > 0 } else { input::is_unfinished(code) }
 }
 
-fn number(text: &str) -> Tried<usize> {
+pub(super) fn number(text: &str) -> Tried<usize> {
     Ok(text.parse().map_err(|_| format!("`{text}` is not a whole number"))?)
 }
 
@@ -116,7 +122,7 @@ impl Repl {
     fn help(&mut self, _: &str) -> Tried {
         INPUTS.lines().chain([""]).for_each(|line| self.say(line));
         for Command { name, argument, help, .. } in COMMANDS {
-            self.say(&format!("{:25}{help}", format!(":{name} {argument}")));
+            self.say(&format!("{:24} {help}", format!(":{name} {argument}")));
         }
         Ok(())
     }
@@ -150,6 +156,7 @@ impl Repl {
             (self.community, self.path, self.is_paused) = old;
             return Err("interrupted; the old community is back".to_string().into());
         }
+        self.breakpoints = Default::default();
         let name = old.0.agent_name();
         let runtime = &self.community.runtime;
         self.community.agent = runtime
@@ -207,6 +214,7 @@ impl Repl {
         if self.community.forget_variable(name) {
             return Ok(());
         }
+        self.community.require_live()?;
         let (kind, agent) = (self.community.kind(), self.community.agent_name());
         let nothing = || {
             format!("`{name}` is no variable, and {agent} has declared no trigger and no rule of that name")
@@ -228,13 +236,21 @@ impl Repl {
         stepped
     }
 
+    fn take_step(&mut self) -> Tried<Option<AgentId>> {
+        if self.community.recording.is_some() {
+            return self.play();
+        }
+        let agent = self.community.runtime.step()?;
+        if agent.is_none() {
+            self.say("Nothing more can happen.");
+        }
+        Ok(agent)
+    }
+
     fn take_steps(&mut self, steps: usize) -> Tried {
         for _ in 0..steps {
             let traced = self.community.screen.traced();
-            let Some(agent) = self.community.runtime.step()? else {
-                self.say("Nothing more can happen.");
-                break;
-            };
+            let Some(agent) = self.take_step()? else { break };
             if self.community.screen.traced() == traced {
                 self.community.runtime.trace_step(agent);
             }
@@ -243,6 +259,9 @@ impl Repl {
     }
 
     fn run(&mut self, _: &str) -> Tried {
+        if self.community.recording.is_some() {
+            return self.play_to(u64::MAX);
+        }
         self.community.runtime.run_out()?;
         self.say_clock()
     }
@@ -250,12 +269,15 @@ impl Repl {
     fn advance(&mut self, duration: &str) -> Tried {
         let length = syntax::duration(duration)
             .ok_or_else(|| format!("`{duration}` is not a duration, such as 500ms or 1h30m"))?;
+        if let Some(recording) = self.community.recording.clone() {
+            return self.play_for(&recording, length);
+        }
         self.community.runtime.advance(length)?;
         self.say_clock()
     }
 
-    fn say_clock(&mut self) -> Tried {
-        let clock = self.community.clock();
+    pub(super) fn say_clock(&mut self) -> Tried {
+        let clock = self.place_in_recording().unwrap_or_else(|| self.community.clock());
         self.say(&clock);
         Ok(())
     }
@@ -266,11 +288,13 @@ impl Repl {
     }
 
     fn resume(&mut self, _: &str) -> Tried {
+        self.community.require_live()?;
         self.is_paused = false;
         self.settle()
     }
 
     fn cancel(&mut self, _: &str) -> Tried {
+        self.community.require_live()?;
         let agents = self.community.runtime.mid_step();
         for &agent in &agents {
             self.community.runtime.cancel_step(agent)?;

@@ -12,7 +12,8 @@ use super::{Answer, Settings, Tried, Trouble, Unloaded};
 use crate::check::{Checker, Input, Revision, Shows, Variable};
 use crate::compile;
 use crate::driver::derivation::Prober;
-use crate::driver::{self, Toolchain};
+use crate::driver::recording::{Recording, is_recording};
+use crate::driver::{self, Toolchain, Unreadable};
 use crate::runtime::{Options, Runtime};
 use crate::source::{File, closest};
 use crate::syntax::ast::{Statement, StatementKind};
@@ -22,6 +23,8 @@ use crate::value::{Value, show_duration};
 
 const UNFINISHED: &str =
     "The interrupted step must end first. If it does not, press Ctrl-C and use `:cancel`.\n";
+
+const RECORDED: &str = "a recording can be asked, but not changed";
 
 /// The run names the single agents first, and `Main` is the first of those.
 pub const MAIN: AgentId = AgentId(0);
@@ -35,6 +38,8 @@ pub struct Community {
     pub agent: AgentId,
     kept: IndexMap<Rc<str>, Kept>,
     inputs: usize,
+    /// What the runtime plays, if it is a replay.
+    pub recording: Option<Rc<Recording>>,
 }
 
 /// A variable of an earlier input.
@@ -43,6 +48,8 @@ struct Kept {
     value: Value,
     /// The one agent that may use it, if it holds more than data.
     home: Option<AgentId>,
+    /// Every agent that it can hold comes before this one.
+    named: AgentId,
 }
 
 impl Drop for Community {
@@ -53,17 +60,37 @@ impl Drop for Community {
 
 impl Community {
     pub fn load(path: Option<&Path>, settings: &Settings) -> Result<Community, Unloaded> {
-        let text = path.map(driver::read_source).transpose().map_err(Unloaded::Unreadable)?;
-        let mut checked = driver::check_live(path.unwrap_or(Path::new("<prompt>")), text.unwrap_or_default());
+        let recorded = path.filter(|path| is_recording(path));
+        let recording = recorded.map(Recording::open).transpose().map_err(Unloaded::Unreadable)?.map(Rc::new);
+        let mut checked = if let Some(recording) = &recording {
+            recording.check(true)
+        } else {
+            let text = path.map(driver::read_source).transpose().map_err(Unloaded::Unreadable)?;
+            driver::check_live(path.unwrap_or(Path::new("<prompt>")), text.unwrap_or_default())
+        };
         let compiled = checked.compile_open(compile::Options { optimise: true });
         let screen = Screen::new(settings, checked.sources().clone());
         screen.diagnose(checked.diagnostics().to_vec());
         let (program, toolchain) = compiled.ok_or(Unloaded::Errors)?;
         // A run borrows its host. All that leaks is one small handle for each load.
         let host = Box::leak(Box::new(screen.clone()));
-        let runtime = driver::with_stack(|| Runtime::paused(program, host, Options::default()));
+        let runtime = match recording.as_ref().zip(recorded) {
+            Some((recording, path)) => recording
+                .start(&checked, program, host, Options::default())
+                .map_err(|why| Unloaded::Unreadable(Unreadable::new(path, why)))?,
+            None => driver::with_stack(|| Runtime::paused(program, host, Options::default())),
+        };
         let checker = toolchain.borrow().checker.clone();
-        Ok(Community { runtime, screen, checker, toolchain, agent: MAIN, kept: IndexMap::new(), inputs: 0 })
+        Ok(Community {
+            runtime,
+            screen,
+            checker,
+            toolchain,
+            agent: MAIN,
+            kept: IndexMap::new(),
+            inputs: 0,
+            recording,
+        })
     }
 
     pub fn kind(&self) -> KindId {
@@ -115,6 +142,10 @@ impl Community {
         }
     }
 
+    pub fn require_live(&self) -> Tried {
+        if self.recording.is_none() { Ok(()) } else { Err(RECORDED.to_string().into()) }
+    }
+
     /// Goes back to `Main` if the current agent has stopped, and gives its name.
     pub fn leave_if_stopped(&mut self) -> Option<String> {
         let has_stopped = self.agent != MAIN && !self.runtime.is_alive(self.agent);
@@ -128,6 +159,12 @@ impl Community {
             .filter(|kept| kept.home.is_none_or(|home| home == self.agent))
             .map(|kept| kept.variable)
             .collect()
+    }
+
+    /// After going back in a recording, drops the variables that may hold what does not exist yet.
+    pub fn forget_later(&mut self) {
+        let known = self.runtime.names().agents.next_id();
+        self.kept.retain(|_, kept| kept.home.is_none() && kept.named <= known);
     }
 
     pub fn forget_variable(&mut self, name: &str) -> bool {
@@ -158,6 +195,7 @@ impl Community {
                 if !is_declaration(&part[0]) {
                     return self.run(&Parsed::Statements(part.to_vec()));
                 }
+                self.require_live()?;
                 // Steps end first, since they may name agents.
                 self.finish_steps()?;
                 let (kind, next_agent) = (self.kind(), self.runtime.names().agents.next_id());
@@ -171,13 +209,18 @@ impl Community {
     }
 
     fn run(&mut self, parsed: &Parsed) -> Tried<Answer> {
+        let input = self.check(parsed)?;
+        self.answer(&input)
+    }
+
+    pub fn check(&mut self, parsed: &Parsed) -> Tried<Input> {
         let before = self.checker.borrow().standing_counts();
         let input = self.checker.borrow_mut().add_input(parsed, self.kind(), &self.variables())?;
         if self.checker.borrow().standing_counts() != before {
             self.revise(|_| Ok(Revision::default()))
                 .inspect_err(|_| self.checker.borrow_mut().drop_standing(before))?;
         }
-        self.answer(&input)
+        Ok(input)
     }
 
     /// Runs an input once, and keeps its variables.
@@ -190,7 +233,9 @@ impl Community {
             let is_tied = |part: &Type| matches!(part.head(), Head::Handle | Head::Function | Head::Dynamic);
             let home =
                 (!local.ty.is_construction() && local.ty.find(&is_tied).is_some()).then_some(self.agent);
-            self.kept.insert(local.name.clone(), Kept { variable, value: value.clone(), home });
+            let is_plain = matches!(value, Value::Int(_) | Value::Text(_) | Value::Time(_));
+            let named = if is_plain { MAIN } else { self.runtime.names().agents.next_id() };
+            self.kept.insert(local.name.clone(), Kept { variable, value: value.clone(), home, named });
         }
         Ok(Answer {
             shows: input.shows.clone(),
@@ -207,6 +252,7 @@ impl Community {
 
     /// Changes the program and moves the agents over to it, or else leaves all as it was.
     pub fn revise(&mut self, change: impl FnOnce(&mut Checker) -> Tried<Revision>) -> Tried<Vec<String>> {
+        self.runtime.spoil_replay();
         self.finish_steps()?;
         let saved = (self.checker.borrow().clone(), self.toolchain.borrow().clone());
         let revision = change(&mut self.checker.borrow_mut());
@@ -263,8 +309,11 @@ impl Prober<'static> for Community {
             known().find(|(own, _)| own == local).map_or(Value::None, |(_, value)| value.clone())
         };
         let arguments = input.parameters.iter().map(value_of).collect();
-        if Runtime::is_a_step(input.effects) && self.runtime.mid_step().contains(&self.agent) {
-            self.screen.remark(UNFINISHED);
+        if Runtime::is_a_step(input.effects) {
+            self.require_live()?;
+            if self.runtime.mid_step().contains(&self.agent) {
+                self.screen.remark(UNFINISHED);
+            }
         }
         Ok(self.runtime.call(self.agent, code, arguments, input.effects)?)
     }

@@ -8,6 +8,7 @@ mod community;
 mod complete;
 mod explain;
 mod export;
+mod playback;
 mod screen;
 mod table;
 
@@ -98,6 +99,7 @@ pub struct Repl {
     work: u64,
     has_failed: bool,
     quit: Option<u8>,
+    breakpoints: playback::Breakpoints,
 }
 
 impl Repl {
@@ -113,6 +115,7 @@ impl Repl {
             work: 0,
             has_failed: false,
             quit: None,
+            breakpoints: Default::default(),
         })
     }
 
@@ -134,19 +137,11 @@ impl Repl {
     /// Lets the community run for a while, and prints the answer to one query.
     pub fn query(&mut self, query: &str, agent: Option<&str>, until: Option<i64>, format: Format) {
         self.perform(|this| {
-            let runtime = &mut this.community.runtime;
-            match until.map(|until| runtime.advance(until)).unwrap_or_else(|| runtime.settle()) {
-                Err(Halt::Exited(0)) => {}
-                Err(halt @ Halt::Exited(_)) => this.show_trouble(halt.into()),
-                ran => {
-                    ran?;
-                    if let (None, Some(due)) = (until, runtime.next_due()) {
-                        let due = show_duration(runtime.since_start(due));
-                        this.remark(&format!(
-                            "note: this is the answer at 0s. More is due at {due}; `--until` moves the clock."
-                        ));
-                    }
+            match this.community.recording.clone() {
+                Some(recording) => {
+                    this.seek(until.map_or(recording.steps(), |time| recording.step_at(time)))?
                 }
+                None => this.run_for_query(until)?,
             }
             agent.into_iter().try_for_each(|agent| this.community.enter(agent))?;
             let answer = this.community.evaluate(query, false, &mut |_| {})?;
@@ -155,8 +150,29 @@ impl Repl {
         });
     }
 
+    fn run_for_query(&mut self, until: Option<i64>) -> Tried {
+        let runtime = &mut self.community.runtime;
+        match until.map(|until| runtime.advance(until)).unwrap_or_else(|| runtime.settle()) {
+            Err(Halt::Exited(0)) => {}
+            Err(halt @ Halt::Exited(_)) => self.show_trouble(halt.into()),
+            ran => {
+                ran?;
+                if let (None, Some(due)) = (until, runtime.next_due()) {
+                    let due = show_duration(runtime.since_start(due));
+                    self.remark(&format!(
+                        "note: this is the answer at 0s. More is due at {due}; `--until` moves the clock."
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub fn prompt(&self) -> String {
         let name = table::printable(&self.community.agent_name());
+        if self.community.recording.is_some() {
+            return format!("{name} @{}> ", self.community.runtime.position());
+        }
         format!("{name}{}> ", if self.is_paused { " (paused)" } else { "" })
     }
 
@@ -172,7 +188,9 @@ impl Repl {
     /// Ends the session, and tells whether any input failed or any error was reported.
     pub fn finish(mut self) -> bool {
         self.perform(|this| {
-            this.community.runtime.report_unobserved();
+            if this.community.recording.is_none() {
+                this.community.runtime.report_unobserved();
+            }
             Ok(())
         });
         let has_failed = self.has_failed;
@@ -194,6 +212,9 @@ impl Repl {
     }
 
     fn start_community(&mut self) -> Tried {
+        if self.community.recording.is_some() {
+            return self.introduce_recording();
+        }
         let ran = self.settle();
         if let Some(path) = &self.path {
             let agents = count(self.community.runtime.living().count(), "agent");
@@ -211,7 +232,11 @@ impl Repl {
 
     /// Unless it is paused, the community reacts to each input before the next.
     fn settle(&mut self) -> Tried {
-        if self.is_paused { Ok(()) } else { Ok(self.community.runtime.settle()?) }
+        if self.is_paused || self.community.recording.is_some() {
+            Ok(())
+        } else {
+            Ok(self.community.runtime.settle()?)
+        }
     }
 
     fn evaluate(&mut self, input: &str, replaces_rules: bool) -> Tried {

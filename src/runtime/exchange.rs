@@ -1,21 +1,23 @@
 //! What passes between a run and other programs, through `Host::exchange`.
 //!
 //! It is all plain data, with no value or type of the program in it, so a host can hold it back,
-//! record it, or play it again.
+//! record it, or play it again. What derives `Serialize` is part of the format of recordings, which
+//! numbers variants and fields by their order: a new variant goes last.
 
 use std::path::PathBuf;
 
 use encoding_rs::Encoding;
+use serde::{Deserialize, Serialize};
 
 use crate::data::{Cell, Table};
 use crate::value::FailureKind;
 
 /// Calls are numbered in the order they are made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct CallId(pub u64);
 
 /// A long-lived process or a connection, through all its restarts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct LinkId(pub u64);
 
 #[derive(Clone, Debug)]
@@ -90,7 +92,7 @@ pub enum Source {
     Database(Sql),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Contents {
     Bytes(Vec<u8>),
     Rows(Table),
@@ -114,7 +116,7 @@ pub struct HttpRequest {
     pub body: Option<Data>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Data {
     Json(String),
     /// Nothing says what it is, so it may still be JSON.
@@ -122,13 +124,13 @@ pub enum Data {
 }
 
 /// Why a call has no answer.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trouble {
     pub kind: FailureKind,
     pub reason: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Event {
     Answer(CallId, Result<Data, Trouble>),
     /// A fact that was not asked for: the name of its concept or relation, and its JSON.

@@ -475,7 +475,7 @@ impl Runtime<'_> {
         self.commit();
         self.machine.step_time = None;
         self.machine.vm.fuel -= super::STEP_FUEL;
-        let is_alone = self.ready.is_empty() && self.machine.vm.fuel > 0 && !self.instances[id].is_suspended;
+        let is_alone = self.ready.is_empty() && !self.instances[id].is_suspended;
         let agent = self.agent();
         if is_alone
             && agent.mailbox.is_empty()
@@ -483,6 +483,7 @@ impl Runtime<'_> {
                 .extras
                 .as_ref()
                 .is_some_and(|it| it.interrupts.is_empty() && it.sorted.is_empty() && it.agenda.is_idle())
+            && self.has_fuel_to_go_on()
         {
             return Next::Continue(Value::Unit);
         }

@@ -9,7 +9,8 @@ use foldhash::HashSet;
 use hashbrown::HashTable;
 
 use super::agent::Extras;
-use super::host::{Host, Instant, Options};
+use super::host::{Instant, Options};
+use super::recording::Port;
 use crate::bytecode::{Instruction, Program};
 use crate::library::Operation;
 use crate::source::Span;
@@ -20,7 +21,7 @@ use crate::vm::{Exit, Scene, Vm};
 
 pub struct Machine<'h> {
     pub program: Rc<Program>,
-    pub host: &'h mut dyn Host,
+    pub host: Port<'h>,
     pub options: Options,
     pub vm: Vm,
     pub names: IdVec<AgentId, AgentName>,
@@ -84,7 +85,8 @@ fn hash_name(kind: KindId, key: &Value) -> u64 {
 }
 
 impl<'h> Machine<'h> {
-    pub fn new(program: Rc<Program>, host: &'h mut dyn Host, options: Options) -> Machine<'h> {
+    pub fn new(program: Rc<Program>, host: impl Into<Port<'h>>, options: Options) -> Machine<'h> {
+        let mut host = host.into();
         let (vm, began) = (Vm::new(options.limits.call_depth), host.now());
         let (names, directory, reported) = Default::default();
         Machine {

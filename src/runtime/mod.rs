@@ -27,6 +27,7 @@ mod machine;
 mod messages;
 mod moves;
 mod outside;
+pub mod recording;
 mod relay;
 mod report;
 mod revision;
@@ -49,6 +50,7 @@ pub use host::{Host, Instant, Limits, Options};
 pub use interactive::{Halt, TriggerState};
 pub use json::Detached;
 pub use keeping::{Layout, Loss, rows};
+pub use recording::Port;
 pub use watch::Sent;
 
 use crate::bytecode::Program;
@@ -59,6 +61,7 @@ use crate::value::Word;
 use agent::{Agent, Item, Life};
 use instance::{Instance, InstanceId, Running};
 use machine::{Machine, Reader};
+use recording::Entry;
 
 /// What a step costs beyond its calls and loops, so that a turn of tiny steps ends too.
 const STEP_FUEL: i64 = 16;
@@ -108,14 +111,14 @@ pub struct Summary {
 }
 
 /// Runs a program until nothing more can happen.
-pub fn run(program: Rc<Program>, host: &mut dyn Host, options: Options) -> Summary {
+pub fn run<'h>(program: Rc<Program>, host: impl Into<Port<'h>>, options: Options) -> Summary {
     let mut runtime = Runtime::new(program, host, options);
     runtime.start_singles(KindId::MAIN);
     runtime.run()
 }
 
 impl<'h> Runtime<'h> {
-    fn new(program: Rc<Program>, host: &'h mut dyn Host, options: Options) -> Runtime<'h> {
+    fn new(program: Rc<Program>, host: impl Into<Port<'h>>, options: Options) -> Runtime<'h> {
         let (agents, ready, instances, timers, subscriptions, groups, spawned, unobserved) =
             Default::default();
         let (machine, running) = (Machine::new(program, host, options), Running::idle(AgentId(0)));
@@ -147,6 +150,7 @@ impl<'h> Runtime<'h> {
         let ran_dry = self.run_until(until.map(|until| self.machine.began.saturating_add(until)), |_| false);
         let is_kept = self.keep_at_end();
         let summary = Summary { is_kept, ..self.finish(ran_dry) };
+        self.record_end(ran_dry, summary.status);
         self.leave_outside();
         if leak {
             std::mem::forget(self);
@@ -166,6 +170,7 @@ impl<'h> Runtime<'h> {
                 readings = readings.wrapping_add(1);
                 if readings.is_multiple_of(READINGS_PER_BREATH) {
                     self.keep_while_busy();
+                    self.flush_recording_while_busy();
                     if !self.machine.host.breathe() {
                         self.exit.get_or_insert(0);
                     }
@@ -189,6 +194,7 @@ impl<'h> Runtime<'h> {
                 if self.exit.is_some() {
                     break;
                 }
+                self.flush_recording_while_idle();
                 self.machine.host.sleep_until(end.map_or(next, |end| next.min(end)));
                 if end.is_some_and(|end| next > end) {
                     break;
@@ -198,11 +204,12 @@ impl<'h> Runtime<'h> {
                 break;
             }
             self.allowance = FUEL_PER_CLOCK_READING;
-            let now = self.machine.host.now();
+            let now = self.machine.host.look_at_clock();
             // What is due by the end still runs, unless the agents are too busy to get to it.
             if end.is_some_and(|end| now > end.saturating_add(timers::GRACE) && !self.ready.is_empty()) {
                 break;
             }
+            self.record_look(now);
             self.fire_timers(end.map_or(now, |end| now.min(end)));
         }
         false
@@ -236,6 +243,7 @@ impl<'h> Runtime<'h> {
                 None => self.next_step(self.running.agent),
                 Some(_) => self.kept_step(self.running.agent),
             };
+            self.machine.host.at.steps += u64::from(has_stepped);
             // The relay may have gone on to other agents' turns.
             let agent = self.running.agent;
             let state = &mut self.agents[agent];
@@ -245,6 +253,7 @@ impl<'h> Runtime<'h> {
                 break;
             }
             if self.machine.vm.fuel <= 0 || self.exit.is_some() {
+                self.machine.host.record(|| Entry::Requeue);
                 self.ready.push_back(agent);
                 break;
             }

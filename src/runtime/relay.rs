@@ -9,6 +9,7 @@ use super::STEP_FUEL;
 use super::agent::{Agent, Item, Life, Message, Route};
 use super::host::Limits;
 use super::instance::Running;
+use super::recording::Point;
 use crate::bytecode::{Agent as Kind, Program};
 use crate::library::Performative;
 use crate::types::{AgentId, IdVec, TriggerId};
@@ -28,6 +29,7 @@ pub struct Relay<'a> {
     pub may_go_on: bool,
     /// How much more fuel turns may burn before the scheduler must look at the clock.
     pub allowance: &'a mut i64,
+    pub at: &'a mut Point,
 }
 
 /// The trigger and the entry of the handler for the agent's next item, if it is a plain message.
@@ -74,6 +76,7 @@ impl Scene for Relay<'_> {
             return false;
         }
         let sender = self.running.agent;
+        self.at.acts += 1;
         state.mailbox.push_back(Item::Message(Message {
             performative: Performative::Inform,
             route: Route::Event,
@@ -115,6 +118,7 @@ impl Scene for Relay<'_> {
             (self.running.agent, *self.allowance, *fuel) = (agent, *self.allowance - burnt, self.limits.fuel);
         }
         *fuel -= STEP_FUEL;
+        self.at.steps += 1;
         Some((entry, sender))
     }
 }

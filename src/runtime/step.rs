@@ -3,6 +3,7 @@
 use super::Runtime;
 use super::instance::Wait;
 use super::machine::Reader;
+use super::recording::{Entry, is_act};
 use super::relay::Relay;
 use crate::bytecode::Instruction;
 use crate::bytecode::operand::{Window, Write};
@@ -42,7 +43,7 @@ impl Runtime<'_> {
     /// Runs the recipe that is on the stack until its step ends or its fuel does.
     #[inline]
     pub(super) fn proceed(&mut self) {
-        match self.drive() {
+        match self.drive_until_cut(self.machine.host.is_playing()) {
             Pause::Ended(outcome) => self.end_recipe(outcome),
             Pause::Waits(Wait::Verdict { seat, quits, live }) => {
                 self.park_bidder(seat, quits, live);
@@ -52,16 +53,27 @@ impl Runtime<'_> {
                 self.park(wait);
                 self.commit();
             }
-            Pause::OutOfFuel => self.agent().extras().preempted = Some(self.park(Wait::Fuel)),
+            Pause::OutOfFuel => {
+                self.machine.host.record(|| Entry::Preempt);
+                self.agent().extras().preempted = Some(self.park(Wait::Fuel));
+            }
             Pause::Exited => {}
         }
     }
 
     pub(super) fn drive(&mut self) -> Pause {
+        self.drive_until_cut(false)
+    }
+
+    /// A step that is played from a recording is cut where the recorded one was, whatever its fuel.
+    fn drive_until_cut(&mut self, is_played: bool) -> Pause {
         // The relay takes no notes, so it is not for a run that keeps its state.
-        let may_relay = self.keeping.is_none() && !self.machine.program.schema.has_federations;
+        let may_relay = self.keeping.is_none() && !is_played && !self.machine.program.schema.has_federations;
         let is_plain = std::mem::take(&mut self.is_plain_step) && may_relay;
         loop {
+            if is_played && self.is_cut_here() {
+                return Pause::OutOfFuel;
+            }
             let (may_send, machine) =
                 (may_relay && !self.holds_back() && !self.machine.options.is_watched(), &mut self.machine);
             let exit = machine.vm.run(
@@ -79,17 +91,21 @@ impl Runtime<'_> {
                     running: &mut self.running,
                     may_send,
                     allowance: &mut self.allowance,
+                    at: &mut machine.host.at,
                 },
             );
             let (to, next) = match exit {
                 Exit::Returned(value) => return Pause::Ended(Ok(value)),
                 Exit::Failed(fault) => return Pause::Ended(Err(fault)),
+                Exit::OutOfFuel if is_played => continue,
                 Exit::OutOfFuel => return Pause::OutOfFuel,
                 Exit::Request => match *self.machine.vm.request(&self.machine.program) {
                     Instruction::Operate { operation, to, arguments } => {
+                        self.machine.host.at.acts += u64::from(is_act(operation));
                         (to, self.operate(operation, arguments))
                     }
                     Instruction::Inform { receiver, content } => {
+                        self.machine.host.at.acts += 1;
                         let (receiver, message) = (
                             AgentId(self.machine.vm.scalar(receiver) as u32),
                             self.machine.vm.window(content)[0].take(),
@@ -97,6 +113,7 @@ impl Runtime<'_> {
                         (Write(content.first), self.send(Performative::Inform, receiver, message))
                     }
                     Instruction::Query { all, query, to, inputs } => {
+                        self.machine.host.at.acts += 1;
                         (to, self.query(query, all, inputs).map(Next::Continue))
                     }
                     _ => unreachable!("no other instruction is a request"),
@@ -239,6 +256,7 @@ impl Runtime<'_> {
         if self.machine.host.print(&text) {
             return Next::Continue(Value::Unit);
         }
+        self.machine.host.record(|| Entry::Preempt);
         self.exit = Some(0);
         Next::Exit
     }

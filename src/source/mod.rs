@@ -2,6 +2,7 @@
 
 mod code;
 mod diagnostic;
+pub mod disk;
 mod excerpt;
 mod render;
 

@@ -7,6 +7,7 @@ use super::names::Module;
 use super::parser::parse;
 use super::tree::Sentence;
 use crate::check::Checker;
+use crate::source::disk::identity;
 use crate::source::{Code, Diagnostic};
 use crate::syntax::ast::Name;
 
@@ -31,11 +32,6 @@ struct Loader<'a> {
     scripts: &'a mut Scripts,
     checker: &'a mut Checker,
     read: Read<'a>,
-}
-
-/// What tells one file from another.
-fn identity(path: &Path) -> PathBuf {
-    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
 }
 
 impl Scripts {

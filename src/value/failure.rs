@@ -10,7 +10,8 @@ pub type Fault = Box<Failure>;
 pub type Outcome = Result<Value, Fault>;
 
 /// The kinds that programs see are in the order of `FailureKind` in `stdlib/core.agent`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Recordings hold them by their place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum FailureKind {
     Missing,
     Timeout,

@@ -193,6 +193,11 @@ impl Vm {
         &program.code[self.at.next as usize - 1]
     }
 
+    /// That of the instruction that is to come.
+    pub fn next_address(&self) -> u32 {
+        self.at.next
+    }
+
     pub fn span(&self, program: &Program) -> Span {
         program.sites[self.at.next as usize - 1].span
     }

@@ -2,9 +2,11 @@
 //! the README, against the expectations in its comments. `expectations.rs` gives the notation.
 //!
 //! Each program runs three ways, which must agree: optimised, unoptimised, and with the least fuel,
-//! so that it is interrupted at every call and loop round.
+//! so that it is interrupted at every call and loop round. Then a run is recorded, and must be repeated
+//! by code that was compiled in another way.
 
 mod expectations;
+mod replay;
 
 use std::path::{Path, PathBuf};
 
@@ -60,19 +62,24 @@ fn blocks(page: &str, fence: &str) -> Vec<(usize, String)> {
     blocks
 }
 
+fn host_for(expected: &Expectations) -> Recorder {
+    let mut host = Recorder::new(World::simulated(expected.seed, expected.arguments.clone()));
+    host.world.supervisor.stdin = tila::bindings::Stdin::Given(expected.stdin.clone().into());
+    host
+}
+
 fn verify(path: &Path, text: String) -> Result<(), Failed> {
     let expected = Expectations::read(&text)?;
     if let Some(schedules) = expected.schedules {
         return verify_tests(&Suite::load(path, text), schedules, &expected);
     }
-    let mut checked = driver::check_text(path, text);
+    let mut checked = driver::check_text(path, text.clone());
     let faults = if checked.has_errors() { Vec::new() } else { checked.faults() };
     let starved = (!expected.depends_on_fuel).then_some(("least fuel", true, Some(1)));
     for (mode, optimise, fuel) in
         [("optimised", true, None), ("unoptimised", false, None)].into_iter().chain(starved)
     {
-        let mut host = Recorder::new(World::simulated(expected.seed, expected.arguments.clone()));
-        host.world.supervisor.stdin = tila::bindings::Stdin::Given(expected.stdin.clone().into());
+        let mut host = host_for(&expected);
         let mut options = expected.options;
         options.limits.fuel = fuel.unwrap_or(options.limits.fuel);
         let program = checked.compile(compile::Options { optimise });
@@ -88,7 +95,7 @@ fn verify(path: &Path, text: String) -> Result<(), Failed> {
             format!("{mode}: {difference}\n{drawn}")
         })?;
     }
-    Ok(())
+    replay::verify(path, text, &mut checked, &expected)
 }
 
 fn verify_tests(suite: &Suite, schedules: u64, expected: &Expectations) -> Result<(), Failed> {

@@ -24,6 +24,7 @@ mod planning;
 mod rdf;
 mod reasoning;
 mod repl;
+mod replay;
 mod scripts;
 mod shacl;
 mod shortcuts;

@@ -77,10 +77,16 @@ fn bids_that_a_let_keeps_stay_open() {
 
 #[test]
 fn the_sessions_of_the_manual_are_what_happens() {
-    let (page, folder) = (read("spec/repl.md"), TempDir::new().unwrap());
-    std::fs::write(folder.path().join("plant.agent"), blocks(&page, "tila")[0]).unwrap();
+    verify_sessions("spec/repl.md", "plant.agent");
+    verify_sessions("spec/replay.md", "hotel.agent");
+}
+
+/// They run one after the other, beside the page's first program.
+fn verify_sessions(page: &str, program: &str) {
+    let (page, folder) = (read(page), TempDir::new().unwrap());
+    std::fs::write(folder.path().join(program), blocks(&page, "tila")[0]).unwrap();
     let sessions = blocks(&page, "console");
-    assert!(sessions.len() > 5);
+    assert!(sessions.len() > 3);
     for session in sessions {
         let mut lines = session.lines();
         let call = lines.next().unwrap().strip_prefix("$ tila ").unwrap();
@@ -90,7 +96,8 @@ fn the_sessions_of_the_manual_are_what_happens() {
         let (mut input, mut expected) = (String::new(), String::new());
         while let Some(line) = lines.next() {
             let is_prompt = |(prompt, _): &(&str, &str)| {
-                prompt.trim_end_matches(" (paused)").chars().all(char::is_alphabetic)
+                let name = prompt.split_once(" @").map_or(*prompt, |(name, _)| name);
+                name.trim_end_matches(" (paused)").chars().all(char::is_alphabetic)
             };
             let Some((_, typed)) = line.split_once("> ").filter(is_prompt) else {
                 expected += &format!("{line}\n");

@@ -58,7 +58,7 @@ pub fn assert_same_lines(expected: &str, actual: &str) {
 /// Makes a program of each seed and tests it. A failure shows the seed and the program.
 pub fn for_each_seed<T: ToString>(count: u64, make: impl Fn(&mut Random) -> T, test: impl Fn(&T)) {
     for seed in seeds(count) {
-        let case = make(&mut Random(oorandom::Rand32::new(seed)));
+        let case = make(&mut Random::new(seed));
         if panic::catch_unwind(AssertUnwindSafe(|| test(&case))).is_err() {
             panic!("this program fails (TILA_SEEDS={seed}..{}):\n{}", seed + 1, case.to_string());
         }
@@ -74,6 +74,10 @@ fn seeds(count: u64) -> Range<u64> {
 pub struct Random(oorandom::Rand32);
 
 impl Random {
+    pub fn new(seed: u64) -> Random {
+        Random(oorandom::Rand32::new(seed))
+    }
+
     pub fn below(&mut self, bound: usize) -> usize {
         self.0.rand_range(0..bound as u32) as usize
     }

@@ -9,6 +9,7 @@ mod measure;
 mod peers;
 mod pizza;
 mod planning;
+mod recording;
 mod scaling;
 mod state;
 mod validate;
@@ -102,6 +103,9 @@ fn compare(is_wanted: &dyn Fn(&str) -> bool) -> Result<(), String> {
     }
     if is_wanted("pizza") {
         pizza::report()?;
+    }
+    if is_wanted("recording") {
+        recording::report()?;
     }
     if is_wanted("state") {
         state::report()?;

@@ -10,8 +10,9 @@ use std::rc::Rc;
 
 use super::{Checked, Clock, World, with_stack};
 use crate::bytecode::Program;
+use crate::runtime::recording::Writer;
 use crate::runtime::rows::Rows;
-use crate::runtime::{Host, Layout, Loss, Options, Runtime, Summary};
+use crate::runtime::{Host, Layout, Loss, Options, Port, Runtime, Summary};
 use file::StateFile;
 use gate::Gate;
 
@@ -90,11 +91,29 @@ impl State {
         options: Options,
         warn: impl Fn(&str),
     ) -> Result<Summary, Unkept> {
+        self.run_recorded(checked, program, host, options, None, warn)
+    }
+
+    /// What the run will start from.
+    pub fn rows(&self) -> &Rows {
+        &self.rows
+    }
+
+    pub fn run_recorded(
+        self,
+        checked: &Checked,
+        program: Rc<Program>,
+        host: &mut dyn Host,
+        options: Options,
+        writer: Option<Writer>,
+        warn: impl Fn(&str),
+    ) -> Result<Summary, Unkept> {
         let layout = Layout::new(&checked.checker.borrow().program, &program);
         let mut gate = Gate::new(host, self.file);
         let summary = with_stack(|| {
+            let port = Port::new(&mut gate, writer);
             let (runtime, warnings) =
-                Runtime::restored(program, &mut gate, options, layout, self.rows, self.has_real_clock)?;
+                Runtime::restored(program, port, options, layout, self.rows, self.has_real_clock)?;
             warnings.iter().for_each(|warning| warn(warning));
             Ok(runtime.run())
         });

@@ -14,6 +14,7 @@ use super::vocabulary::{self, owl, rdf};
 use super::xml::Pieces;
 use super::{Builder, Reader, Syntax, is_ontology, text_of};
 use crate::formats::Progress;
+use crate::source::disk::{self, Item};
 use crate::source::{Code, Diagnostic, Sources};
 
 const CATALOG: &str = "catalog-v001.xml";
@@ -30,7 +31,7 @@ impl Reader<'_> {
         }
         let mut known = HashSet::<String>::from_iter(vocabulary::ALL.map(|(_, iri, _)| identity(iri).into()));
         known.extend(names(&self.builder, 0));
-        let mut seen = HashSet::<PathBuf>::from_iter(path.canonicalize());
+        let mut seen = HashSet::<PathBuf>::from_iter(disk::canonical(path));
         let mut folders = HashMap::new();
         let home = path.with_file_name("");
         let mut pending = VecDeque::from([(home.clone(), 0..self.builder.triples.len())]);
@@ -56,7 +57,7 @@ impl Reader<'_> {
                     self.diagnostics.push(warning);
                     continue;
                 };
-                if found.canonicalize().is_ok_and(|path| !seen.insert(path)) {
+                if disk::canonical(&found).is_some_and(|path| !seen.insert(path)) {
                     continue;
                 }
                 match text_of(&found, self.sources) {
@@ -108,15 +109,13 @@ impl Folder {
         let mut unopened = VecDeque::new();
         let (mut pending, mut room) = (VecDeque::from([(folder.to_owned(), 1)]), MAX_ENTRIES);
         while let Some((folder, depth)) = pending.pop_front() {
-            let entries = folder.join(".").read_dir().into_iter().flatten().flatten();
-            let mut names = Vec::from_iter(entries.take(room).map(|entry| entry.file_name()));
-            room -= names.len();
-            names.sort();
-            for name in names.iter().filter(|name| !name.as_encoded_bytes().starts_with(b".")) {
+            let items = disk::list(&folder, room);
+            room -= items.len();
+            for (name, item) in items.into_iter().filter(|(name, _)| !name.starts_with('.')) {
                 let path = folder.join(name);
-                match path.metadata() {
-                    Ok(it) if it.is_dir() && depth < MAX_FOLDER_DEPTH => pending.push_back((path, depth + 1)),
-                    Ok(it) if it.is_file() && is_ontology(&path) => unopened.push_back((path, it.len())),
+                match item {
+                    Item::Folder if depth < MAX_FOLDER_DEPTH => pending.push_back((path, depth + 1)),
+                    Item::File(size) if is_ontology(&path) => unopened.push_back((path, size)),
                     _ => {}
                 }
             }
@@ -127,7 +126,7 @@ impl Folder {
 
     fn find(&mut self, iri: &str, seen: &HashSet<PathBuf>) -> Option<PathBuf> {
         let named = self.catalog.get(identity(iri)).cloned().into_iter().chain(local_path(iri));
-        if let Some(path) = named.into_iter().find(|path| path.is_file()) {
+        if let Some(path) = named.into_iter().find(|path| disk::is_file(path)) {
             return Some(path);
         }
         let wanted = file_name(iri).to_lowercase();
@@ -137,7 +136,7 @@ impl Folder {
         while !self.opened.contains_key(identity(iri))
             && let Some((path, size)) = self.unopened.pop_front()
         {
-            let is_new = path.canonicalize().is_ok_and(|path| !seen.contains(&path));
+            let is_new = disk::canonical(&path).is_some_and(|path| !seen.contains(&path));
             if is_new && (is_namesake(&path) || size <= self.allowance) {
                 self.allowance = self.allowance.saturating_sub(size);
                 for name in names_of_file(&path).unwrap_or_default() {
@@ -167,7 +166,7 @@ fn names_of_file(path: &Path) -> Option<Vec<String>> {
 
 /// The `uri` entries of an XML catalog, each from an IRI to a path.
 fn read_catalog(folder: &Path) -> Option<HashMap<String, PathBuf>> {
-    let path = Some(folder.join(CATALOG)).filter(|path| path.is_file())?;
+    let path = Some(folder.join(CATALOG)).filter(|path| disk::is_file(path))?;
     aside(&path, &mut Builder::default(), |sink| {
         let mut pieces = Pieces::new(sink).ok()?;
         let mut root = Element::root(&mut pieces, sink).ok()?;

@@ -42,7 +42,7 @@ pub fn read(sink: &mut Sink) -> Outcome {
 
 fn load_context(folder: &Path, url: &str) -> Result<String, String> {
     let copies = ["", ".jsonld", ".json"].map(|extension| folder.join([&file_name(url), extension].concat()));
-    let path = local_path(url).into_iter().chain(copies).find(|path| path.is_file());
+    let path = local_path(url).into_iter().chain(copies).find(|path| crate::source::disk::is_file(path));
     let text = read_text(&path.ok_or("it is not among the local files")?).map_err(|it| it.to_string())?;
     match references(&serde_json::from_str(&text).map_err(|error| format!("its copy is not JSON: {error}"))?)
     {

@@ -8,7 +8,7 @@ const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b':');
 
 pub fn file_iri(path: &Path) -> String {
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into());
+    let path = crate::source::disk::identity(path);
     let path = path.to_string_lossy().replace(MAIN_SEPARATOR, "/");
     format!("file:///{}", utf8_percent_encode(path.trim_start_matches('/'), ESCAPED))
 }

@@ -27,6 +27,7 @@ use super::agent::{Item, Life, Message};
 use super::host::Instant;
 use super::instance::Running;
 use super::machine::cloned;
+use super::recording::Chore;
 use super::subscriptions::Terms;
 use crate::bytecode::Firing;
 use crate::store::Matches;
@@ -173,16 +174,19 @@ impl Runtime<'_> {
     }
 
     /// Commits, if the steps under way end within so many turns.
-    fn keep(&mut self, mut patience: u32) -> bool {
+    pub(super) fn keep(&mut self, mut patience: u32) -> bool {
         for agent in self.mid_step() {
             while self.agents[agent].preempted().is_some() {
                 let Some(left) = patience.checked_sub(1) else { return false };
                 (patience, self.machine.vm.fuel) = (left, self.machine.options.limits.fuel);
                 let exit = self.exit.take();
+                self.record_continuation(agent);
                 self.kept_step(agent);
+                self.machine.host.at.steps += 1;
                 self.exit = exit.or(self.exit);
             }
         }
+        self.record_chore(|| Chore::Commit);
         // An interest that is saved counts as told of the facts that were there.
         for agent in self.ready.clone() {
             if self.agents[agent].extras.as_ref().is_some_and(|extras| !extras.fresh.is_empty()) {

@@ -21,7 +21,7 @@ use crate::runtime::agent::Item;
 use crate::runtime::instance::Running;
 use crate::runtime::machine::cloned;
 use crate::runtime::subscriptions::Terms;
-use crate::runtime::{Host, Instant, Options, Runtime};
+use crate::runtime::{Instant, Options, Port, Runtime};
 use crate::source::count;
 use crate::store::{Matches, View};
 use crate::types::{AgentId, KindId, ShapeId, TableId, TriggerId, Type, WHENEVER};
@@ -34,7 +34,7 @@ impl<'h> Runtime<'h> {
     /// A run that goes on from a state, which may be empty, and keeps its own. Also gives warnings.
     pub fn restored(
         program: Rc<Program>,
-        host: &'h mut dyn Host,
+        host: Port<'h>,
         options: Options,
         layout: Layout,
         rows: Rows,

@@ -1,7 +1,9 @@
 //! Kept state as plain data. Each record is a row of the state file, which `spec/state.md` describes.
 //!
 //! Declarations go by their names and values are typed JSON, so nothing here depends on how a program
-//! was compiled.
+//! was compiled. A recording holds `Rows` too, field by field in this order.
+
+use serde::{Deserialize, Serialize};
 
 use crate::runtime::Instant;
 
@@ -9,7 +11,7 @@ use crate::runtime::Instant;
 pub type Owner = i64;
 
 /// A whole state, or the rows that a commit writes.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq, Clone, Serialize, Deserialize)]
 pub struct Rows {
     pub counters: Vec<CounterRow>,
     pub triggers: Vec<TriggerRow>,
@@ -35,20 +37,20 @@ pub struct Changes {
     pub written: Rows,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Clone, Serialize, Deserialize)]
 pub struct CounterRow {
     pub name: String,
     pub value: i64,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Clone, Serialize, Deserialize)]
 pub struct TriggerRow {
     pub kind: String,
     pub name: String,
     pub form: String,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Clone, Serialize, Deserialize)]
 pub struct AgentRow {
     pub agent: Owner,
     pub name: String,
@@ -58,14 +60,14 @@ pub struct AgentRow {
     pub starter: Option<Owner>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Clone, Serialize, Deserialize)]
 pub struct VarRow {
     pub agent: Owner,
     pub name: String,
     pub value: String,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Clone, Serialize, Deserialize)]
 pub struct FactRow {
     pub agent: Owner,
     pub age: i64,
@@ -79,14 +81,14 @@ pub struct FactRow {
     pub until: Option<Instant>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Clone, Serialize, Deserialize)]
 pub struct RuleRow {
     pub agent: Owner,
     pub position: i64,
     pub rule: String,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Clone, Serialize, Deserialize)]
 pub struct InterestRow {
     pub agent: Owner,
     pub source: String,
@@ -94,7 +96,7 @@ pub struct InterestRow {
     pub mirrored: bool,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Clone, Serialize, Deserialize)]
 pub struct WorkRow {
     pub agent: Owner,
     pub serial: i64,

@@ -17,6 +17,7 @@ use super::agent::Item;
 use super::exchange::{CallId, Data, Event, LinkId, Order, Request, Trouble};
 use super::host::Instant;
 use super::instance::{Ticket, Wait};
+use super::recording::Chore;
 use super::step::Next;
 use crate::types::{AgentId, BindingId, ProcessId, ShapeId};
 use crate::value::{Fault, Value};
@@ -30,7 +31,7 @@ pub struct Outside {
     pub is_used: bool,
     /// Whether a task has been found not to fit its tool, which ends the run.
     pub has_misfit: bool,
-    orders: Vec<Order>,
+    pub orders: Vec<Order>,
     /// Empty between exchanges. It is kept for its memory.
     events: Vec<Event>,
     /// A `save` has no binding.
@@ -139,9 +140,19 @@ impl Runtime<'_> {
     }
 
     fn exchange(&mut self, until: Option<Instant>) {
+        if !self.outside.orders.is_empty() || until != Some(Instant::MIN) {
+            self.flush_recording();
+        }
         let mut events = std::mem::take(&mut self.outside.events);
         let orders = if self.is_uncommitted() { &mut Vec::new() } else { &mut self.outside.orders };
         self.machine.host.exchange(orders, until, &mut events);
+        if !events.is_empty() {
+            self.record_chore(|| Chore::Events(events.clone()));
+        }
+        self.take_events(events);
+    }
+
+    pub(super) fn take_events(&mut self, mut events: Vec<Event>) {
         for event in events.drain(..) {
             match event {
                 Event::Answer(call, answer) => self.take_answer(call, answer),

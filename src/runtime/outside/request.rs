@@ -52,6 +52,7 @@ impl Runtime<'_> {
                     all.retain(|(name, _)| !headers.iter().any(|(own, _)| own.eq_ignore_ascii_case(name)));
                     headers.extend(all);
                 }
+                self.machine.host.note_headers(&headers);
                 Request::Http(HttpRequest { method, url, headers, body }.into())
             }
         })

@@ -1,0 +1,116 @@
+//! All that loading a program asks of the file system.
+//!
+//! The answers can be captured, and given again later in place of the disk's. That is how a recording
+//! holds a program with its imports, whichever reader followed them and however it searched. The
+//! capture belongs to the thread, so that no reader of a format need know of it.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+/// The answers that a load got, each under the path that was asked about.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Snapshot {
+    contents: Answers<Result<Vec<u8>, String>>,
+    canonical: Answers<Option<String>>,
+    is_file: Answers<bool>,
+    folders: Answers<Vec<(String, Item)>>,
+}
+
+type Answers<T> = BTreeMap<String, T>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Item {
+    /// With its size.
+    File(u64),
+    Folder,
+    Other,
+}
+
+struct Overlay {
+    snapshot: Snapshot,
+    hides_disk: bool,
+}
+
+thread_local! {
+    static OVERLAY: RefCell<Option<Overlay>> = const { RefCell::new(None) };
+}
+
+/// Runs `load`, and notes what the disk tells it.
+pub fn capture<T>(load: impl FnOnce() -> T) -> (T, Snapshot) {
+    under(Overlay { snapshot: Snapshot::default(), hides_disk: false }, load)
+}
+
+/// Runs `load` on a snapshot. What that does not hold does not exist.
+pub fn from_snapshot<T>(snapshot: Snapshot, load: impl FnOnce() -> T) -> T {
+    under(Overlay { snapshot, hides_disk: true }, load).0
+}
+
+fn under<T>(overlay: Overlay, load: impl FnOnce() -> T) -> (T, Snapshot) {
+    let outer = OVERLAY.replace(Some(overlay));
+    let loaded = load();
+    (loaded, OVERLAY.replace(outer).map(|overlay| overlay.snapshot).unwrap_or_default())
+}
+
+/// `None` if a snapshot stands in for the disk, and has no answer.
+fn ask<T: Clone>(
+    path: &Path,
+    answers: fn(&mut Snapshot) -> &mut Answers<T>,
+    disk: impl FnOnce() -> T,
+) -> Option<T> {
+    OVERLAY.with_borrow_mut(|overlay| {
+        let Some(Overlay { snapshot, hides_disk }) = overlay else { return Some(disk()) };
+        let (answers, path) = (answers(snapshot), path.to_string_lossy());
+        if *hides_disk {
+            answers.get(&*path)
+        } else {
+            Some(&*answers.entry(path.into()).or_insert_with(disk))
+        }
+        .cloned()
+    })
+}
+
+/// The first bytes of a file, or why they cannot be had.
+pub fn read(path: &Path, most: u64) -> Result<Vec<u8>, String> {
+    let read = |file: std::fs::File| {
+        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most) as usize + 1);
+        file.take(most).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    let disk = || std::fs::File::open(path).and_then(read).map_err(|error| error.to_string());
+    ask(path, |it| &mut it.contents, disk).unwrap_or_else(|| Err("the recording does not hold it".into()))
+}
+
+pub fn is_file(path: &Path) -> bool {
+    ask(path, |it| &mut it.is_file, || path.is_file()).unwrap_or(false)
+}
+
+/// `None` if there is no such file.
+pub fn canonical(path: &Path) -> Option<PathBuf> {
+    let disk = || Some(path.canonicalize().ok()?.to_string_lossy().into_owned());
+    ask(path, |it| &mut it.canonical, disk).flatten().map(PathBuf::from)
+}
+
+/// What tells one file from another, whether or not it exists.
+pub fn identity(path: &Path) -> PathBuf {
+    canonical(path).or_else(|| std::path::absolute(path).ok()).unwrap_or_else(|| path.into())
+}
+
+/// Some of what is in a folder, by name. Links are followed.
+pub fn list(folder: &Path, most: usize) -> Vec<(String, Item)> {
+    let named = |entry: std::fs::DirEntry| {
+        let item = match entry.path().metadata() {
+            Ok(it) if it.is_dir() => Item::Folder,
+            Ok(it) if it.is_file() => Item::File(it.len()),
+            _ => Item::Other,
+        };
+        (entry.file_name().to_string_lossy().into_owned(), item)
+    };
+    let disk = || folder.join(".").read_dir().into_iter().flatten().flatten().take(most).map(named).collect();
+    let mut items = ask(folder, |it| &mut it.folders, disk).unwrap_or_default();
+    items.truncate(most);
+    items.sort();
+    items
+}
