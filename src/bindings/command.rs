@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::child::{Child, how_it_ended};
+use super::child::Child;
 use super::guard::Guard;
 use super::pipes::Pipes;
 use super::{MAX_OUTPUT, Shared, too_large};
@@ -23,20 +23,18 @@ impl Running {
     }
 
     pub fn outcome(&mut self, guard: &mut Guard) -> Option<Result<Data, Trouble>> {
-        let (status, program) = (self.child.tend(guard), &self.program);
-        if status.is_some() {
+        let (exit, program) = (self.child.tend(guard), &self.program);
+        if exit.is_some() {
             self.pipes.drain();
         }
         if self.pipes.received.len() > MAX_OUTPUT {
             return Some(Err(too_large(&format!("`{program}` wrote an answer"))));
         }
-        Some(match status? {
-            status if status.success() => {
+        Some(match exit? {
+            exit if exit.is_success() => {
                 text_of(std::mem::take(&mut self.pipes.received), program).map(Data::Text)
             }
-            status => {
-                Err(Trouble::failed(self.pipes.with_stderr(format!("`{program}` {}", how_it_ended(status)))))
-            }
+            exit => Err(Trouble::failed(self.pipes.with_last_words(format!("`{program}` {exit}")))),
         })
     }
 

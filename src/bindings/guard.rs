@@ -9,6 +9,7 @@ use std::process::{Child, Command, Stdio};
 
 use rustix::process::Pid;
 
+/// `below` adds the groups that descendants have made, which have their numbers.
 const SCRIPT: &str = r#"
 trap '' HUP INT TERM
 groups=' '
@@ -16,6 +17,8 @@ while read -r change id; do
   if [ "$change" = + ]; then groups="$groups-$id "; else groups="${groups%% -$id *} ${groups#* -$id }"; fi
 done
 [ "$groups" = ' ' ] && exit
+below() { for child in $(cat /proc/$1/task/*/children); do groups="$groups-$child "; below $child; done; }
+for group in $groups; do below ${group#-}; done
 for group in $groups; do kill -s TERM -- $group; done
 sleep 0.5
 for group in $groups; do kill -s KILL -- $group; done

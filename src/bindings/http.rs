@@ -59,6 +59,8 @@ fn new_agent() -> Agent {
         .http_status_as_error(false)
         .timeout_connect(Some(CONNECT_LIMIT))
         .accept("application/json, */*;q=0.5")
+        // Without this header, a server is free to compress.
+        .accept_encoding("identity")
         .user_agent(concat!("tila/", env!("CARGO_PKG_VERSION")));
     config.build().new_agent()
 }
@@ -90,7 +92,7 @@ fn perform(agent: &Agent, HttpRequest { method, url, headers, body }: HttpReques
         Some(data) => {
             let (text, sort) = match data {
                 Data::Json(text) => (text, "application/json"),
-                Data::Text(text) => (text, "text/plain; charset=utf-8"),
+                text => (text.into_text(), "text/plain; charset=utf-8"),
             };
             if !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
                 request = request.header(header::CONTENT_TYPE, sort);
@@ -130,6 +132,7 @@ fn broken(title: &str, error: &dyn std::fmt::Display) -> Trouble {
 }
 
 fn answer_in(mut response: http::Response<ureq::Body>, title: &str) -> Result<Data, Trouble> {
+    let packing = response.headers().get(header::CONTENT_ENCODING).map(|it| printable(it.as_bytes()));
     let (status, body, mut bytes) = (response.status(), response.body_mut(), Vec::new());
     let limit = if status.is_success() { MAX_OUTPUT as u64 + 1 } else { BODY_SHOWN };
     let read = body.as_reader().take(limit).read_to_end(&mut bytes);
@@ -158,7 +161,12 @@ fn answer_in(mut response: http::Response<ureq::Body>, title: &str) -> Result<Da
         .and_then(|label| encoding_rs::Encoding::for_label(label.trim_matches('"').as_bytes()))
     {
         Some(encoding) if encoding != encoding_rs::UTF_8 => encoding.decode(&bytes).0.into_owned(),
-        _ => text_of(bytes, title)?,
+        _ => text_of(bytes, title).map_err(|trouble| match packing.filter(|it| it != "identity") {
+            Some(packing) => {
+                Trouble::failed(format!("{title} answered in {packing}, which Tila does not unpack"))
+            }
+            None => trouble,
+        })?,
     };
     Ok(if body.mime_type().is_some_and(|it| it.trim().ends_with("json")) {
         Data::Json(text)

@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::net::{TcpStream, ToSocketAddrs};
-use std::process::ExitStatus;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
-use super::child::{Child, GRACE, how_it_ended};
+use super::child::{Child, Exit, GRACE};
 #[cfg(feature = "mcp")]
 use super::mcp::{Said, Session};
 use super::pipes::{Pipes, Port};
 use super::rpc::{self, Line};
 use super::{MAX_OUTPUT, Shared, too_large};
 use crate::runtime::exchange::{CallId, Data, Endpoint, Event, LinkId, Opening, Trouble};
+use crate::value::FailureKind;
 
 /// The pause before a restart doubles from the first to the last.
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
@@ -134,6 +134,9 @@ impl Link {
             && peer.pipes.has_input()
             && let Some((call, (method, parameters))) = self.queued.pop_first()
         {
+            if peer.open.is_empty() {
+                peer.pipes.mark_stderr();
+            }
             peer.open.insert(call);
             peer.newest = call;
             #[cfg(feature = "mcp")]
@@ -178,7 +181,7 @@ impl Link {
             State::Up(peer) => {
                 peer.end_if_closed();
                 match peer.child.as_mut().map(|child| child.tend(&mut shared.guard)) {
-                    Some(Some(status)) => self.bury(Some(status), shared),
+                    Some(Some(exit)) => self.bury(Some(exit), shared),
                     None if !peer.pipes.has_input() || !peer.pipes.has_output() => self.bury(None, shared),
                     Some(None) if peer.doubt.is_some() && peer.open.is_empty() => self.replace(shared),
                     _ => {}
@@ -237,7 +240,7 @@ impl Link {
     }
 
     /// The process has exited, or the connection has closed.
-    fn bury(&mut self, status: Option<ExitStatus>, shared: &mut Shared) {
+    fn bury(&mut self, exit: Option<Exit>, shared: &mut Shared) {
         if let State::Up(peer) = &mut self.state {
             peer.pipes.drain();
             peer.pipes.received.push(b'\n');
@@ -250,12 +253,16 @@ impl Link {
         }
         let State::Up(peer) = &self.state else { return };
         let is_done =
-            peer.is_ready && peer.open.is_empty() && status.map_or(!self.opening.is_heard, |it| it.success());
+            peer.is_ready && peer.open.is_empty() && exit.map_or(!self.opening.is_heard, Exit::is_success);
         if is_done {
             self.state = State::Idle;
             return shared.events.push(Event::Down { link: self.id, reason: None, comes_back: false });
         }
-        let how = status.map_or("closed the connection".into(), how_it_ended);
+        let how = match exit {
+            None => "closed the connection".into(),
+            Some(Exit::Ended) => "was ended, since it had closed its stdin or stdout".into(),
+            Some(exit) => exit.to_string(),
+        };
         let reason = peer.pipes.with_stderr(format!("{} {how}", self.opening.name));
         self.go_down(Trouble::failed(reason), true, shared);
     }
@@ -332,6 +339,13 @@ impl Link {
                 .events
                 .push(Event::Skipped(link, format!("it answers the id {}, which no call has", call.0))),
             Line::Response(call, answer) => self.answer(call, answer.map(Data::Json), shared),
+            Line::Unaddressed(trouble) => match peer.open.first() {
+                Some(&call) if peer.open.len() == 1 => self.answer(call, Err(trouble), shared),
+                _ => shared.events.push(Event::Skipped(
+                    link,
+                    format!("it names no call, and says that it {}", trouble.reason),
+                )),
+            },
             Line::Notification { method, parameters: json } => {
                 let retracted = method.strip_prefix("retract/");
                 let (name, is_retracted) = (retracted.unwrap_or(&method).into(), retracted.is_some());
@@ -350,9 +364,11 @@ impl Link {
         self.pause = FIRST_PAUSE;
         peer.doubt.take_if(|(unanswered, _)| unanswered.remove(&call) && unanswered.is_empty());
         if peer.open.remove(&call) {
-            let about = |trouble: Trouble| Trouble {
-                reason: format!("{} {}", self.opening.name, trouble.reason),
-                ..trouble
+            let about = |Trouble { kind, reason }| {
+                let reason = format!("{} {reason}", self.opening.name);
+                // A server often answers a bug with a stock phrase, and logs the cause.
+                let is_bug = kind == FailureKind::Failed;
+                Trouble { kind, reason: if is_bug { peer.pipes.with_recent_stderr(reason) } else { reason } }
             };
             shared.events.push(Event::Answer(call, answer.map_err(about)));
         }

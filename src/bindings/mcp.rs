@@ -202,6 +202,6 @@ fn answer_in(result: CallToolResult) -> Result<Data, Trouble> {
         (Some(true), _) => Err(rpc::failure(None, &texts.join("\n"))),
         (_, Some(json)) => Ok(Data::Json(json.to_string())),
         _ if texts.is_empty() && !result.content.is_empty() => Err(Trouble::failed("answered with no text")),
-        _ => Ok(Data::Text(texts.join("\n"))),
+        _ => Ok(Data::Blocks(texts.into_iter().map(String::from).collect())),
     }
 }

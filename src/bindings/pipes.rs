@@ -34,6 +34,8 @@ pub struct Pipes {
     pub is_last: bool,
     pub received: Vec<u8>,
     stderr: Vec<u8>,
+    /// How much of `stderr` has come since `mark_stderr`.
+    recent: usize,
     shows_stderr: bool,
 }
 
@@ -115,17 +117,37 @@ impl Pipes {
             _ = io::stderr().write_all(&self.stderr[self.stderr.len() - length..]);
         }
         self.stderr.drain(..self.stderr.len().saturating_sub(STDERR_KEPT));
+        self.recent = self.stderr.len().min(self.recent + length);
         length
     }
 
     /// A reason, with the end of stderr after it.
     pub fn with_stderr(&self, reason: String) -> String {
-        let cut = if self.stderr.len() == STDERR_KEPT { "…" } else { "" };
-        match printable(&self.stderr).trim() {
-            "" => reason,
-            text if text.contains('\n') => format!("{reason}:\n{cut}{text}"),
-            text => format!("{reason}: {cut}{text}"),
-        }
+        with_end_of(&self.stderr, reason)
+    }
+
+    /// The same, but many scripts complain on stdout alone.
+    pub fn with_last_words(&self, reason: String) -> String {
+        with_end_of(if self.stderr.trim_ascii().is_empty() { &self.received } else { &self.stderr }, reason)
+    }
+
+    pub fn mark_stderr(&mut self) {
+        self.recent = 0;
+    }
+
+    /// A reason, with what has come on stderr since the mark.
+    pub fn with_recent_stderr(&mut self, reason: String) -> String {
+        self.read_errors();
+        with_end_of(&self.stderr[self.stderr.len() - self.recent..], reason)
+    }
+}
+
+fn with_end_of(words: &[u8], reason: String) -> String {
+    let cut = if words.len() >= STDERR_KEPT { "…" } else { "" };
+    match printable(&words[words.len().saturating_sub(STDERR_KEPT)..]).trim() {
+        "" => reason,
+        text if text.contains('\n') => format!("{reason}:\n{cut}{text}"),
+        text => format!("{reason}: {cut}{text}"),
     }
 }
 

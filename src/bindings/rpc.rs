@@ -17,6 +17,8 @@ const RESERVED: std::ops::RangeInclusive<i64> = -32768..=-32000;
 pub enum Line {
     /// A reason does not yet say whom it is about.
     Response(CallId, Result<String, Trouble>),
+    /// An error with the id `null`, which answers a call that the other side could not read.
+    Unaddressed(Trouble),
     Notification {
         method: String,
         parameters: String,
@@ -53,6 +55,9 @@ pub fn read(line: &[u8]) -> Line {
             }
         };
     }
+    if let (Some("null"), Some(error)) = (field("id"), given("error")) {
+        return Line::Unaddressed(trouble(error));
+    }
     let Some(call) = given("id").and_then(call_numbered) else { return Line::Other(not_a_message(line)) };
     Line::Response(
         call,
@@ -86,7 +91,10 @@ fn unreadable(line: &[u8], error: &serde_json::Error) -> Line {
 }
 
 pub fn not_a_message(line: &[u8]) -> String {
-    format!("it is not a JSON-RPC answer or notification: {}", quoted(line))
+    match line {
+        b"{" => "it is only `{`, but a message must be on one line".into(),
+        _ => format!("it is not a JSON-RPC answer or notification: {}", quoted(line)),
+    }
 }
 
 fn quoted(line: &[u8]) -> String {

@@ -287,6 +287,17 @@ impl Checker {
             return checked;
         };
         let (mut is_past_address, mut is_past_path) = (has_base, false);
+        let text_at = |position: usize| match &written.get(position)?.kind {
+            ast::ExprKind::Text(text) => Some(&**text),
+            _ => None,
+        };
+        let is_whole_step = |position: usize| {
+            let starts =
+                position.checked_sub(1).is_none_or(|it| text_at(it).is_some_and(|it| it.ends_with('/')));
+            starts
+                && (position + 1 == written.len()
+                    || text_at(position + 1).is_some_and(|it| it.starts_with(['/', '?', '#'])))
+        };
         for (position, (written, part)) in written.iter().zip(parts).enumerate() {
             if let ast::ExprKind::Text(text) = &written.kind {
                 is_past_address |= text.replacen("://", "", 1).contains(['/', '?', '#']);
@@ -295,7 +306,11 @@ impl Checker {
                 let text = ExprKind::Interpolation(vec![part.clone()]).typed(Type::TEXT, part.span);
                 *part = Expr::native(
                     Native::EscapeForUrl,
-                    vec![text, Expr::bool(!is_past_path, part.span)],
+                    vec![
+                        text,
+                        Expr::bool(!is_past_path, part.span),
+                        Expr::bool(is_whole_step(position), part.span),
+                    ],
                     Type::TEXT,
                     part.span,
                 );

@@ -138,11 +138,15 @@ pub fn escaped_for_url(text: &str) -> String {
     percent_encoding::utf8_percent_encode(text, SPECIAL).to_string()
 }
 
-/// Servers take `.` and `..` for steps of a path even when they are escaped.
+/// Servers take `.` and `..` for steps of a path even when they are escaped, and an empty step turns the URL of an
+/// item into that of its collection. The flags say whether the text is in the path, and whether it is a whole step.
 pub fn escape_for_url(arguments: &mut [Value]) -> Outcome {
     match (arguments[0].as_text(), arguments[1].word() != 0) {
         (step @ ("." | ".."), true) => {
             Err(FailureKind::Constraint.because(format!("{step:?} cannot be a part of a URL's path")))
+        }
+        ("", true) if arguments[2].word() != 0 => {
+            Err(FailureKind::Constraint.because("an empty text cannot be a step of a URL's path"))
         }
         (text, _) => Ok(Value::text(escaped_for_url(text))),
     }

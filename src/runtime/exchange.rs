@@ -121,6 +121,17 @@ pub enum Data {
     Json(String),
     /// Nothing says what it is, so it may still be JSON.
     Text(String),
+    /// The texts in a tool's answer, which may be the items of a list.
+    Blocks(Vec<String>),
+}
+
+impl Data {
+    pub fn into_text(self) -> String {
+        match self {
+            Data::Json(text) | Data::Text(text) => text,
+            Data::Blocks(texts) => texts.join("\n"),
+        }
+    }
 }
 
 /// Why a call has no answer.

@@ -27,6 +27,9 @@ impl Runtime<'_> {
                     json => Ok(json),
                 }
             }),
+            Data::Blocks(texts) if binding.output.is_none() && is_collection(&binding.result) => {
+                listed(&texts, &binding.result)
+            }
             data => interpreted(binding, data),
         };
         self.read_foreign(agent, &json.map_err(wrong)?, &binding.result).map_err(|mismatch| {
@@ -58,18 +61,13 @@ pub fn parsed(text: &str) -> Result<Json, String> {
 }
 
 fn interpreted(binding: &Binding, data: Data) -> Result<Json, String> {
-    let is_text = |ty: &Type| ty.required().head() == Head::Text;
-    let is_plain = matches!(data, Data::Text(_));
-    let (Data::Json(whole) | Data::Text(whole)) = &data;
+    let is_plain = !matches!(data, Data::Json(_));
+    let whole = &data.into_text();
     let text = whole.strip_prefix('\u{feff}').unwrap_or(whole);
     if binding.result.head() == Head::Optional && text.trim().is_empty() {
         return Ok(Json::Null);
     }
-    // A variant, a time or a duration is often written without its quotes.
-    let json_or_word = |text: &str, ty: &Type| match ty.required().head() {
-        Head::Enum(_) | Head::Time | Head::Duration if is_plain => parsed(text).or(Ok(text.trim().into())),
-        _ => parsed(text),
-    };
+    let json_or_word = |text: &str, ty: &Type| if is_plain { json_or_word(text, ty) } else { parsed(text) };
     let output = binding.output.unwrap_or(if is_plain && is_text(&binding.result) {
         Output::Text
     } else {
@@ -90,6 +88,45 @@ fn interpreted(binding: &Binding, data: Data) -> Result<Json, String> {
                 })
                 .collect()
         }
+    }
+}
+
+fn is_text(ty: &Type) -> bool {
+    ty.required().head() == Head::Text
+}
+
+fn is_collection(ty: &Type) -> bool {
+    matches!(ty.required().head(), Head::List | Head::Set)
+}
+
+/// Scripts print single values in their own way: `High` without quotes, `True`, `08`, `.5`.
+fn json_or_word(text: &str, ty: &Type) -> Result<Json, String> {
+    parsed(text).or_else(|how| {
+        let word = text.trim();
+        let read = match ty.required().head() {
+            Head::Enum(_) | Head::Time | Head::Duration => Some(word.into()),
+            Head::Bool => word.to_lowercase().parse().ok().map(Json::Bool),
+            Head::Int => word.parse::<i64>().ok().map(Json::from),
+            Head::Real => word.parse::<f64>().ok().filter(|it| it.is_finite()).map(Json::from),
+            _ => None,
+        };
+        read.ok_or(how)
+    })
+}
+
+/// A tool without an output schema gives a list as one array, or as a block for each item.
+fn listed(texts: &[String], ty: &Type) -> Result<Json, String> {
+    let item = ty.required().argument(0);
+    let read =
+        |text: &String| if is_text(&item) { Ok(text.as_str().into()) } else { json_or_word(text, &item) };
+    match texts {
+        [] if ty.head() == Head::Optional => Ok(Json::Null),
+        [only] => match parsed(only) {
+            Ok(array @ Json::Array(_)) => Ok(array),
+            Ok(Json::Null) if ty.head() == Head::Optional => Ok(Json::Null),
+            _ => texts.iter().map(read).collect(),
+        },
+        _ => texts.iter().map(read).collect(),
     }
 }
 

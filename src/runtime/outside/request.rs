@@ -29,7 +29,7 @@ impl Runtime<'_> {
             Via::Command { shows_stderr } => {
                 let input = match as_data(names, &binding.sends, values) {
                     Data::Json(json) => json + "\n",
-                    Data::Text(text) => text,
+                    text => text.into_text(),
                 };
                 Request::Run { command: self.command(settings, binding.span, *shows_stderr).into(), input }
             }

@@ -21,6 +21,9 @@ fn values_stay_text_in_urls_and_headers() {
 
         Println(Item("../a b/ž?#", "x&y=1"))  --> GET /v1/items/..%2Fa%20b%2F%C5%BE%3F%23?q=x%26y%3D1 -
         Println(Item("..", "")) on failure e { Println(e.reason) }  --> ".." cannot be a part of a URL's path
+        Println(Item("", "")) on failure e { Println(e.reason) }  --> an empty text cannot be a step of a URL's path
+        task Page(suffix: Text) -> Text = Api "/page{suffix}?q={suffix}"
+        Println(Page(""))  --> GET /v1/page?q= -
         Println(Search(["a&b", "c"], None))  --> GET /v1/search?all=1&words=a%26b&words=c -
         Println(Store("a", "k: 1", 3))  --> PUT /v1/items/a k: 1 {"size":3}
         Println(Store("a", "k\r\nX-Other: 1", 3)) on failure e { Println(Contains(e.reason, "the header \"X-Key\"")) }  --> True
@@ -43,6 +46,7 @@ fn statuses_become_failures() {
         Println(Get("302"))  --> GET /moved -
         Println(Post("302")) on failure e { Println(e.kind) }  --> Failed
         Println(Get("latin"))  --> café
+        Println(Get("packed")) on failure e { Println(Last(Split(e.reason, "/"))) }  --> packed answered in gzip, which Tila does not unpack
         Println(Count()) on failure e { Println(e.reason) }  --> the answer to `Count` does not fit `Int`: expected `Int`, found "GET /v1/anything -"
         "#,
     );

@@ -14,6 +14,7 @@ fn tools_are_typed_tasks_and_their_server_is_supervised() {
         task Pid() -> Int = Tools
         task Word(word: Text) -> Text = Tools "plain"
         task Numbers(word: Text) -> List(Int) = Tools "plain"
+        task Findings(count: Int) -> List(Finding) = Tools
         task Broken() -> Text = Tools
         task Hang() = Tools
         task Crash() = Tools
@@ -22,6 +23,8 @@ fn tools_are_typed_tasks_and_their_server_is_supervised() {
         Println(ReadLogs("db", None).findings[0].confidence)  --> 0.1
         Println("{Word("a b")} {Numbers("[1, 2]")}")  --> a b [1, 2]
         Println(Broken()) on failure e { Println(StartsWith(e.reason, "process `Tools` failed: Error executing tool")) }  --> True
+        Println(Broken()) on failure e { Println(Contains(e.reason, "no such device")) }  --> True
+        Println([Count(Findings(n)) for n in 0..=2])  --> [0, 1, 2]
         let first = Pid()
         Hang() within 100ms else Println(Pid() != first)  --> True
         Crash() on failure e { Println([Contains(e.reason, "status 3"), Contains(e.reason, "on fire")]) }  --> [True, True]

@@ -83,6 +83,36 @@ fn a_bad_push_is_reported_and_skipped() {
 }
 
 #[test]
+fn a_process_that_cannot_answer_says_why() {
+    let program = r#"
+        agent Caller(script: Text) {
+          process P = run ["sh", "-c", "read call; {script}; sleep 600"]
+          task Ask() -> Int = P
+          on request(_: Try) { Println(Ask() within 60s) on failure e { Println(e.reason) } }
+        }
+        action Try
+        let unread = "\{\"id\": null, \"error\": \{\"code\": -32700, \"message\": \"Parse error\"\}\}"
+        for script in ["echo too long >&2; echo '{unread}'", "exec >&-"] { (spawn Caller(script)).request(Try()) }
+        --> process `P` of Caller#1 failed: Parse error: too long
+        --> process `P` of Caller#2 was ended, since it had closed its stdin or stdout
+        exit"#;
+    assert_eq!(run(program, "").status, 0);
+}
+
+#[test]
+fn a_script_that_cannot_start_says_why() {
+    let program = r#"
+        task Run(words: List(Text), name: Text) = run words { env: [name: "1"] }
+        Run(["sh", "-c", "printf '#!/bin/sh\\r\\n' > dos; chmod +x dos"], "A")
+        for word in ["./dos", "dos", "ls -l"] { Run([word], "A") on failure e { Println(e.reason) } }
+        --> cannot start `./dos`: its `#!` line ends in a carriage return; save it with Unix line breaks
+        --> cannot start `dos`: it is not on the PATH; write `./dos`
+        --> cannot start `ls -l`: there is no such program; each argument is a text of its own in the list
+        Run(["true"], "A=B") on failure e { Println(e.reason) }  --> cannot start `true`: "A=B" cannot name an environment variable"#;
+    run_cleanly(program, "");
+}
+
+#[test]
 fn a_wait_holds_up_nobody_else() {
     if has_python("json") {
         let program = r#"

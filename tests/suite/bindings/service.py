@@ -1,5 +1,6 @@
 """An HTTP service that tells what it was sent. It prints its port."""
 
+import gzip
 import json
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event
@@ -27,6 +28,9 @@ class Handler(BaseHTTPRequestHandler):
         elif last == "closed":
             answer = json.dumps(closed.wait(30)).encode()
         self.send_response(status)
+        if last == "packed" or self.headers.get("Accept-Encoding") != "identity":
+            answer = gzip.compress(answer)
+            self.send_header("Content-Encoding", "gzip")
         self.send_header("Content-Type", sort)
         self.send_header("Content-Length", str(len(answer)))
         self.send_header("Location", "/moved")

@@ -10,9 +10,11 @@ use crate::command::tila_in;
 use crate::support::read;
 
 /// `Tree` never ends, ignores `SIGTERM`, and has a grandchild, whose number `Grandchild` gives.
+/// That of `Runaway` is in a group of its own.
 fn with_tree(program: &str) -> String {
     let tasks = r#"
         task Tree() = run ["sh", "-c", "trap '' TERM; sleep 600 & echo $! > new; mv new pid; wait"]
+        task Runaway() = run ["sh", "-c", "timeout 600 sh -c 'echo $$ > new; mv new pid; exec sleep 600'; true"]
         task Grandchild() -> Int = run ["sh", "-c", "until [ -e pid ]; do sleep 0.02; done; cat pid; rm pid"]
         task AwaitEnd(pid: Int) = run ["sh", "-c", "while $IS_ALIVE; do sleep 0.02; done", "{pid}"]
         recipe Ends(pid: Int) -> Bool { AwaitEnd(pid) within 30s else { return False }; True }
@@ -73,6 +75,49 @@ fn the_death_of_tila_ends_the_whole_group() {
             kill_process_group(Pid::from_child(&tila.0), signal).unwrap();
         }
         assert_ends(&tila.1);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn descendants_in_other_groups_are_ended_too() {
+    let program = "let handle = start Runaway()
+        let pid = Grandchild()
+        stop handle
+        Println(Ends(pid))  --> True";
+    run_cleanly(&with_tree(program), "");
+    let folder = folder_with(&with_tree("agent Worker { after 0s { Runaway() } }\nPrintln(Grandchild())"));
+    let mut tila = Started::of(
+        Command::new(env!("CARGO_BIN_EXE_tila")).current_dir(folder.path()).args(["run", "main.agent"]),
+    );
+    tila.0.kill().unwrap();
+    assert_ends(&tila.1);
+}
+
+#[test]
+fn a_program_outlives_its_wrapper_to_clean_up() {
+    let program = r#"
+        task Wrapped() = run ["sh", "-c", "sh worker.sh; true"]
+        start Wrapped()
+        Grandchild()
+        exit"#;
+    let folder = folder_with(&with_tree(program));
+    let worker =
+        "trap 'sleep 0.02; echo done > cleaned; exit' TERM; sleep 600 & echo 1 > new; mv new pid; wait";
+    std::fs::write(folder.path().join("worker.sh"), worker).unwrap();
+    tila_in(folder.path(), "run main.agent").assert(0, "", "");
+    assert_eq!(read(folder.path().join("cleaned")), "done\n");
+}
+
+#[test]
+fn a_child_that_asks_at_the_terminal_fails_its_call_but_a_paused_one_goes_on() {
+    let program = r#"
+        task Ask() = run ["python3", "-c", "from signal import *; signal(SIGTTIN, SIG_DFL); raise_signal(SIGTTIN)"]
+        task Pause() -> Int = run ["sh", "-c", "while sleep 0.05; do kill -s CONT $$; done & kill -s STOP $$; echo 1"]
+        Ask() within 60s on failure e { Println(e.reason) }  --> `python3` was ended, since it tried to ask something at the terminal
+        Println(Pause())  --> 1"#;
+    if has_python("signal") {
+        run_cleanly(program, "");
     }
 }
 

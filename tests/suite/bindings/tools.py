@@ -38,6 +38,11 @@ def plain(word: str):
     return word
 
 
+@server.tool(structured_output=False)
+def findings(count: int):
+    return [{"cause": "disk", "confidence": n} for n in range(count)]
+
+
 @server.tool()
 def broken() -> str:
     raise ValueError("no such device")
