@@ -85,6 +85,9 @@ impl Checker {
         }
         for role in self.program.schema.kinds[kind].roles.clone() {
             for wanted in self.role_messages[role].clone() {
+                if wanted.protocol().is_some_and(|id| self.program.schema.protocols[id].states.is_empty()) {
+                    continue;
+                }
                 let serves =
                     |own: &Accepted| own.is_like(&wanted) && self.fits(&wanted.content, &own.content);
                 if !self.members[kind].incomplete && !self.members[kind].accepted.iter().any(serves) {

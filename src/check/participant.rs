@@ -84,6 +84,10 @@ impl Checker {
         if let Some(opening) = openings.iter().find(|opening| opening.performative == performative) {
             return Some(opening.content.substitute(conversation.arguments()));
         }
+        // A faulty protocol has been reported, and has no states.
+        if openings.is_empty() {
+            return None;
+        }
         let known = enumerate(openings.iter().map(|it| format!("`{}`", it.performative.name())), "or");
         let message = format!("`{name}` opens with {known}, not with `{}`", performative.name());
         self.error(Code::IllegalMove, span, message);

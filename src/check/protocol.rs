@@ -69,19 +69,24 @@ impl Checker {
             self.check_state_machine(&self.program.schema.protocols[id].clone());
         }
         self.body.type_parameters.clear();
-        if self.diagnostics.len() > errors {
-            return self.program.schema.protocols[id].states.clear();
-        }
+        let is_faulty = self.diagnostics.len() > errors;
         let protocol = &self.program.schema.protocols[id];
         let participant = format!("{}.{}", protocol.name, protocol.role(Side::Participant));
-        if let Some(Definition::Role(role)) = self.definition(&participant) {
+        if let Some(Definition::Role(role)) = self.definition(&participant)
+            && protocol.states.len() > Protocol::START
+        {
             let accepted = |opening: &Move| Accepted {
                 performative: opening.performative,
                 content: opening.content.clone(),
                 conversation: Some(Type::Base(Head::Conversation(id, Side::Participant))),
                 span: opening.span,
             };
-            self.role_messages[role] = protocol.openings().iter().map(accepted).collect();
+            self.role_messages[role] =
+                protocol.openings().iter().filter(|it| it.side == Side::Initiator).map(accepted).collect();
+        }
+        // Its role keeps the openings, so that handlers are not taken for those of plain messages.
+        if is_faulty {
+            self.program.schema.protocols[id].states.clear();
         }
     }
 
