@@ -10,6 +10,7 @@ mod aggregate;
 mod binding;
 mod border;
 mod call;
+mod clues;
 mod condition;
 mod content;
 mod control;

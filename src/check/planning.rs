@@ -30,16 +30,20 @@ struct Methods {
 }
 
 impl Checker {
-    /// `plan Goal by deadline` or `plan count * Goal`. The plan is a recipe beside its maker.
+    /// `plan Goal by deadline` or `plan count * Goal(slot: value)`. The plan is a recipe beside its maker.
     pub(super) fn plan(&mut self, goal: &ast::Expr, deadline: Option<&ast::Expr>, span: Span) -> Expr {
         let Some(plan) = self.require_planner(span) else { return Expr::error(span) };
         let (count, goal) = match &goal.kind {
             ast::ExprKind::Binary(Operator::Multiply, count, goal) => (Some(&**count), &**goal),
             _ => (None, goal),
         };
+        let (goal, slots) = match &goal.kind {
+            ast::ExprKind::Call(goal, slots) => (&**goal, &slots[..]),
+            _ => (goal, &[][..]),
+        };
         let Some(name) = goal.entity() else {
             self.error(Code::NotResource, goal.span, "`plan` takes the name of a concept")
-                .help("write `plan Computer` or `plan 3 * Computer`; for a variety, declare a child concept");
+                .help("write `plan Computer`, `plan 3 * Computer` or `plan Computer(cores: 8)`");
             return Expr::error(span);
         };
         let product = match self.definition(&name.text) {
@@ -55,6 +59,7 @@ impl Checker {
         let mut steps = Vec::new();
         let count = count.map_or(Expr::int(1, span), |count| self.expect(count, &Type::INT, None));
         let count = self.hold(count, &mut steps);
+        let wishes = self.wishes(concept, slots, span, &mut steps);
         // The step's time, so that `by Now() + d` leaves all of `d` on a real clock too.
         let now = Expr::operation(Operation::StepTime, Vec::new(), Type::TIME, span);
         let deadline = deadline.map_or(Expr::none(span), |deadline| {
@@ -67,8 +72,12 @@ impl Checker {
                 _ => self.conform(deadline, &Type::TIME.optional(), None),
             }
         });
-        let pursuit =
-            self.planner_call("NewPursuit", Vec::new(), vec![ability(concept, span), count, deadline], span);
+        let pursuit = self.planner_call(
+            "NewPursuit",
+            Vec::new(),
+            vec![ability(concept, span), wishes, count, deadline],
+            span,
+        );
         let pursuit = self.hold(pursuit, &mut steps);
         let keeper =
             self.planner_call("KeepPlan", Vec::new(), vec![pursuit.clone(), now, Expr::none(span)], span);
@@ -76,6 +85,22 @@ impl Checker {
         steps.push(started);
         let made = self.planner_call("AwaitPlan", vec![goods.clone()], vec![pursuit], span);
         made.cast(Type::apply(plan, [goods])).after(steps)
+    }
+
+    /// The list of the library's `Wish`es for the slots that a goal gives.
+    fn wishes(&mut self, concept: ShapeId, given: &[ast::Expr], span: Span, steps: &mut Vec<Expr>) -> Expr {
+        let Shape { name, span: declared, slots, .. } = self.program.schema.shapes[concept].clone();
+        let written = self.arrange_for(&name, declared, &slots, given, span, |_| false);
+        let values = self.check_arguments(&slots, &written, None, "the slot is declared here", steps);
+        let mut wishes = Vec::new();
+        for (index, value) in values.into_iter().enumerate().filter_map(|(index, it)| Some((index, it?))) {
+            let (position, name) = (Expr::int(index as i64, span), Expr::text(&slots[index].name, span));
+            let arguments = vec![position, name, value.cast(Type::DYNAMIC)];
+            wishes.push(self.planner_call("WishFor", Vec::new(), arguments, span));
+        }
+        let Some(wish) = self.planner_function("WishFor") else { return Expr::error(span) };
+        let ty = Type::list(self.program.functions[wish].result.clone());
+        self.hold(ExprKind::List(wishes).typed(ty, span), steps)
     }
 
     /// The head of the library's `Plan`. Only a prompt can lack it.
@@ -205,6 +230,11 @@ impl Checker {
             let cases = bodies().map(|(task, terms, _)| (task, this.plain_call(terms, Vec::new())));
             dispatch(&given[0], &cases.collect::<Vec<_>>(), &result, span)
         });
+        self.write_body("CluesOfTask", |this, given, result, span| {
+            let cases =
+                bodies().map(|(task, ..)| (task, Expr::constant(this.clues_of(task), result.clone(), span)));
+            dispatch(&given[0], &cases.collect::<Vec<_>>(), &result, span)
+        });
         self.write_body("RunFilter", |this, given, result, span| {
             let filters = bodies().flat_map(|(_, _, inputs)| inputs.iter().filter_map(|input| input.filter));
             let filters = filters.collect::<BTreeSet<_>>().into_iter();
@@ -280,7 +310,7 @@ impl Methods {
                 let filter = input.filter.map_or(0, |filter| filter.0.into());
                 let demand = Value::record(
                     self.demand,
-                    [Value::symbol(input.concept), Value::int(part), Value::int(filter)],
+                    [Value::symbol(input.concept), Value::int(part), Value::int(filter), Value::list([])],
                 );
                 Value::tuple([demand, Value::int(input.count.unwrap_or(1) as i64)])
             });

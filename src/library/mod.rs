@@ -107,7 +107,7 @@ natives! {
     }
     self {
         Nothing nothing, Overflow overflow, Refuse refuse, Fail fail, Violate violate, KindOf kind_of, ReasonOf reason_of,
-        CauseOf cause_of, ConceptOf concept_of,
+        CauseOf cause_of, ConceptOf concept_of, SlotAt slot_at,
     }
 }
 
@@ -117,6 +117,10 @@ fn nothing(arguments: &mut [Value]) -> Outcome {
 
 fn concept_of(arguments: &mut [Value]) -> Outcome {
     Ok(arguments[0].shape().map_or(Value::None, Value::symbol))
+}
+
+fn slot_at(arguments: &mut [Value]) -> Outcome {
+    Ok(arguments[0].slot(arguments[1].as_int() as usize).clone())
 }
 
 fn overflow(_: &mut [Value]) -> Outcome {

@@ -74,6 +74,7 @@ pub const MODULES: &[Module] = &[
     },
     planning!("stdlib/planning.agent"),
     planning!("stdlib/planning/terms.agent"),
+    planning!("stdlib/planning/wishes.agent"),
     planning!("stdlib/planning/chart.agent"),
     planning!("stdlib/planning/search.agent"),
     planning!("stdlib/planning/schedule.agent"),

@@ -231,3 +231,23 @@ fn work_grows_with_the_size_of_the_plan() {
         assert!(large <= 12 * small, "{small} facts looked at, then {large}");
     }
 }
+
+/// Each task sets one of eleven slots, so a goal that gives them all leads to 2,048 combinations.
+#[test]
+fn the_search_says_when_it_stops_at_too_many_slot_values() {
+    let slots = |value: &dyn Fn(usize) -> String| (0..11).map(value).collect::<Vec<_>>().join(", ");
+    let mut program = format!("concept Panel {{ {} }}\n", slots(&|slot| format!("s{slot}: Bool")));
+    for set in 0..11 {
+        let product = slots(&|slot| if slot == set { "True".into() } else { format!("p.s{slot}") });
+        program += &format!("task Set{set} consumes p: Panel produces Panel cost 1 {{ Panel({product}) }}\n");
+    }
+    program += &format!(
+        "assert Panel({})
+         let few = plan Panel(s0: True, s4: True, s9: True)
+         Println(few.cost); few.cancel()
+         let all = plan Panel({}) on failure e {{ Println(Split(e.reason, \"; \")[1]); return }}",
+        slots(&|_| "False".into()),
+        slots(&|_| "True".into()),
+    );
+    assert_eq!(run(&program).output, "3\nthe search stopped at 1000 combinations of slot values\n");
+}

@@ -3,6 +3,7 @@
 mod crashes;
 mod edits;
 mod file;
+mod plans;
 mod society;
 
 use std::path::PathBuf;
