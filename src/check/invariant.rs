@@ -74,6 +74,7 @@ impl Checker {
     fn breach_of(&mut self, items: &[ast::Expr], span: Span) -> Condition {
         // Under its own `not`, the variables of a breach can be shown.
         if let [ast::Expr { kind: ast::ExprKind::Not(inner), .. }] = items {
+            let inner = if let ast::ExprKind::Exists(matched) = &inner.kind { matched } else { inner };
             return self.condition(std::slice::from_ref(inner), Position::Standing);
         }
         let holds = self.condition(items, Position::Standing);

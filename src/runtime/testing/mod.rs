@@ -266,12 +266,10 @@ impl Runtime<'_> {
         if self.machine.errors > 0 || self.exit.is_some() {
             self.blame(agent);
         }
-        // A step that gives up its turn has not burnt the rest of the fuel.
-        let burnt = if self.machine.vm.fuel == 0 && self.agents[agent].preempted().is_none() {
-            0
-        } else {
-            fuel - self.machine.vm.fuel
-        };
+        // A step that gives its turn to others has not burnt the rest of the fuel.
+        let is_alone = self.ready.is_empty() && self.trial().stalled.is_empty();
+        let has_yielded = self.machine.vm.fuel <= 0 && !is_alone && self.agents[agent].preempted().is_none();
+        let burnt = if has_yielded { 0 } else { fuel - self.machine.vm.fuel };
         let trial = self.trial();
         (trial.stepping, trial.steps, trial.fuel) = (None, trial.steps + 1, trial.fuel + burnt.max(0) as u64);
         has_stepped
@@ -329,7 +327,17 @@ impl Runtime<'_> {
         let unfinished =
             |message| Diagnostic::new(Code::UnfinishedTest, place.or(script).unwrap_or_default(), message);
         match ending {
-            Ending::Dry | Ending::Over => _ = self.finish(matches!(ending, Ending::Dry)),
+            Ending::Dry | Ending::Over => {
+                self.finish(matches!(ending, Ending::Dry));
+                // For any other recipe, `Forever` is no deadlock.
+                if self.machine.errors == 0
+                    && program.testing.has_body
+                    && self.life_of(TESTER) == Life::Starting
+                {
+                    self.machine
+                        .report(unfinished("nothing more can happen, but the test waits for ever".into()));
+                }
+            }
             Ending::Endless => {
                 let mut report =
                     unfinished(format!("the test has not ended after {} steps", plan.most_steps));

@@ -196,10 +196,21 @@ fn a_crash_runs_no_deferred_block() {
 
 #[test]
 fn a_test_that_never_ends_meets_the_limit() {
-    for body in ["loop {}", "wait until Done(1)"] {
+    for body in ["loop {}", "loop { sleep 0s }", "wait until Done(1)"] {
         let program =
             format!("relation Done(n: Int)\nagent Clock {{ every 1s {{}} }}\ntest \"t\" {{ {body} }}");
         let outcome = explore(&program, &Settings { most_steps: 1000, ..schedules(1) });
         assert_eq!(outcome.reports[0].diagnostic.code, Code::UnfinishedTest);
     }
+}
+
+#[test]
+fn senders_that_give_way_to_a_crowded_mailbox_take_one_step_each() {
+    let program = r#"
+        relation Sent(n: Int)
+        concept Hello
+        agent Hub { on inform(_: Hello) {} }
+        agent Sender(key n: Int) { on start { Hub.inform(Hello); assert Sent(n) } }
+        test "t" { invariant not (Sent(0) from _); for n in 1..=8000 { spawn Sender(n) } }"#;
+    assert_passes(&explore(program, &Settings { most_steps: 40_000, ..schedules(1) }));
 }
