@@ -3,13 +3,16 @@
 use std::error::Error;
 
 use rusqlite::types::{ToSqlOutput, ValueRef};
-use rusqlite::{Connection, OpenFlags, Statement, ToSql, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Statement, ToSql, TransactionBehavior};
 
 use super::files::{MAX_DATA, too_much};
 use crate::data::{Cell, Table};
 use crate::runtime::exchange::Sql;
 use crate::source::count;
 use crate::value::json::same_name;
+
+/// The instructions of SQLite's own machine that one `load` or `save` may take.
+const MAX_INSTRUCTIONS: i32 = 2_000_000_000;
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
 
@@ -25,16 +28,27 @@ impl ToSql for Cell {
 }
 
 pub fn query(sql: &Sql) -> Result<Table, String> {
-    rows_of(sql).map_err(|error| error.to_string())
+    rows_of(sql).map_err(reason)
 }
 
 pub fn store(sql: &Sql, rows: &Table) -> Result<(), String> {
-    put(sql, rows).map_err(|error| error.to_string())
+    put(sql, rows).map_err(reason)
+}
+
+fn reason(error: Box<dyn Error>) -> String {
+    match error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+        Some(ErrorCode::OperationInterrupted) => {
+            format!("the query takes more than {MAX_INSTRUCTIONS} steps")
+        }
+        _ => error.to_string(),
+    }
 }
 
 /// The path is made absolute, since SQLite gives `:memory:`, `file:…` and the empty one other meanings.
 fn open(sql: &Sql, flags: OpenFlags) -> Fallible<Connection> {
-    Ok(Connection::open_with_flags(std::path::absolute(&sql.path)?, flags)?)
+    let connection = Connection::open_with_flags(std::path::absolute(&sql.path)?, flags)?;
+    connection.progress_handler(MAX_INSTRUCTIONS, Some(|| true))?;
+    Ok(connection)
 }
 
 fn quoted(name: &str) -> String {

@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::number::Numbers;
 use super::records::{Field, Form};
 use super::{Reader, TYPE, cell, shown};
-use crate::source::{closest, count, enumerate};
+use crate::source::{closest, count, enumerate, is_slip_for};
 use crate::types::{Head, ShapeId, Slot, Type};
 use crate::value::json::{self, Context, Json, UnknownFields, same_name};
 use crate::value::{Record, Slots, Value};
@@ -36,7 +36,7 @@ struct Source {
 }
 
 fn is_heading(heading: &str, wanted: &str) -> bool {
-    same_name(&heading.nfc().collect::<String>(), wanted)
+    !wanted.is_empty() && same_name(&heading.nfc().collect::<String>(), wanted)
 }
 
 impl Reader {
@@ -93,8 +93,19 @@ impl Columns {
         {
             let wanted = reader.dialect.heading(&slot.name);
             let mut is_needed = || !source.is_optional && context.default(reader.shape, index).is_none();
-            if source.column.is_none() && (!has_any || *wanted != *slot.name || is_needed()) {
+            if source.column.is_some() {
+                continue;
+            }
+            if !has_any || !wanted.is_empty() && *wanted != *slot.name || is_needed() {
                 return Err(no_column(&slot.name, wanted, &headings));
+            }
+            let is_unused = |at: &usize| layouts.iter().flat_map(|it| &it.1).all(|it| it.column != Some(*at));
+            let mut unused = (0..headings.len()).filter(is_unused).map(|at| &headings[at]);
+            if let Some(near) = unused.find(|heading| is_slip_for(heading, wanted)).map(|it| shown(it)) {
+                return Err(format!(
+                    "there is no column `{wanted}`, but there is {near}; say `{{ columns: [{wanted}: {near}] }}` if that is it, \
+                     and `{{ columns: [{wanted}: \"\"] }}` if it has none"
+                ));
             }
         }
         let numbers = Numbers { mark: reader.dialect.decimal, usual: '.' };

@@ -72,6 +72,11 @@ impl Diagnostic {
     }
 }
 
+/// Whether a word is one slip of the fingers from a name, letter case aside. Short names are too alike to tell.
+pub fn is_slip_for(word: &str, name: &str) -> bool {
+    strsim::osa_distance(&word.to_lowercase(), &name.to_lowercase()) <= usize::from(name.len() > 3)
+}
+
 /// The nearest candidate within one edit for every three characters, letter case aside.
 pub fn closest<'a>(name: &str, among: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let wanted = name.to_lowercase();

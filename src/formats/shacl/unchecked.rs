@@ -9,7 +9,7 @@ use super::parameters::{all, is_set, shacl_name, shacl_term};
 use super::shape::{Comparison, Kind, ShapeId, Shapes, Test};
 use crate::formats::rdf::vocabulary::rdf;
 use crate::formats::rdf::{Graph, Node, Triple, split_iri};
-use crate::source::{Code, Diagnostic, Span};
+use crate::source::{Code, Diagnostic, Span, is_slip_for};
 
 /// Parameters of a shape that the extensions of SHACL define.
 const EXTENSIONS: [&str; 6] = ["sparql", "target", "rule", "expression", "js", "values"];
@@ -85,12 +85,9 @@ pub fn near_misses(data: &Data) -> Vec<Diagnostic> {
     let term = |it: &Triple| if it.predicate == rdf::TYPE { it.object } else { it.predicate };
     let mut terms: IndexSet<Node> = graph.triples().iter().map(term).collect();
     terms.retain(|&term| shapes.find(graph.term(term)).is_none());
-    let word = |iri| split_iri(iri).1.to_lowercase();
     let warning = |target: &Triple| {
-        let wanted = word(shapes.text(target.object));
-        let is_near = |&&it: &&Node| {
-            strsim::osa_distance(&wanted, &word(graph.text(it))) <= usize::from(wanted.len() > 3)
-        };
+        let wanted = split_iri(shapes.text(target.object)).1;
+        let is_near = |it: &&Node| is_slip_for(split_iri(graph.text(**it)).1, wanted);
         let near = graph.term(*terms.iter().find(is_near)?);
         let message = format!("the target {} is nowhere in the data", shapes.term(target.object));
         let mut warning = Diagnostic::new(Code::IdleShape, target.span, message);

@@ -108,3 +108,18 @@ fn the_prompt_loads_and_saves_and_a_query_waits_for_an_input() {
     assert_eq!(std::fs::read_to_string(folder.path().join("out.jsonl")).unwrap(), "{\"id\":7}\n{\"id\":8}\n");
     tila_in(folder.path(), "query main.agent Row(id) --in A --format csv").assert(0, "id\n7\n8\n", "7\n8\n");
 }
+
+#[test]
+fn a_misspelt_heading_does_not_give_the_default() {
+    let load = |options: &str| {
+        let program = format!(
+            "concept Stock {{ key part: Text; count: Int default 0 }}
+            load Stock from \"stock.csv\" {options}
+            Println([s.count for s: Stock])"
+        );
+        run(&program, &[("stock.csv", b"part,cuont\nvalve,3\n")])
+    };
+    load("").assert(1, "", "no column `count`, but there is \"cuont\"");
+    load("{ columns: [count: \"cuont\"] }").assert(0, "[3]\n", "");
+    load("{ columns: [count: \"\"] }").assert(0, "[0]\n", "");
+}
