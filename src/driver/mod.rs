@@ -62,7 +62,11 @@ pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
 
 /// Checks a file and what it imports.
 pub fn check_file(path: &Path) -> Result<Checked, Unreadable> {
-    Ok(check_text(path, read_source(path)?))
+    let text = read_source(path).map_err(|unreadable| match recording::is_recording(path) {
+        true => Unreadable::new(path, "it is a recording, for `tila replay` or `tila repl`"),
+        false => unreadable,
+    })?;
+    Ok(check_text(path, text))
 }
 
 /// Checks a program as if it were the file at `path`, which its imports are relative to.

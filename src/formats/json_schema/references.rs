@@ -28,7 +28,7 @@ impl Documents {
         path: &Path,
         text: impl FnOnce() -> Result<String, Box<Diagnostic>>,
     ) -> Found {
-        let canonical = crate::source::disk::canonical(&path);
+        let canonical = crate::source::disk::canonical(path);
         if let Some(known) = self.0.iter().find(|it| canonical.is_some() && it.canonical == canonical) {
             return Ok(known.root.clone());
         }

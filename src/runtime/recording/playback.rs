@@ -170,15 +170,25 @@ impl Playback {
 
     /// Takes the next entry, if it is for this point and is wanted.
     fn take(&mut self, at: Point, is_wanted: fn(&Entry) -> bool) -> Option<Entry> {
-        self.now(at);
+        self.catch_up(at);
         self.next.as_ref().filter(|(point, entry)| *point == at && is_wanted(entry))?;
         self.advance()
     }
 
-    pub fn now(&mut self, at: Point) -> Instant {
-        while self.is_playing && matches!(self.next, Some((point, Entry::Clock(_))) if point <= at) {
-            self.advance();
+    /// The clock and the variables are taken up as soon as their point is reached, whether or not they
+    /// are read there: how often a condition reads them depends on its plan.
+    fn catch_up(&mut self, at: Point) {
+        while self.is_playing
+            && matches!(self.next, Some((point, Entry::Clock(_) | Entry::Variable(..))) if point <= at)
+        {
+            if let Some(Entry::Variable(name, value)) = self.advance() {
+                self.variables.insert(name, value);
+            }
         }
+    }
+
+    pub fn now(&mut self, at: Point) -> Instant {
+        self.catch_up(at);
         self.clock
     }
 
@@ -191,13 +201,9 @@ impl Playback {
     }
 
     pub fn variable(&mut self, at: Point, name: &str) -> Option<String> {
-        if self.is_playing {
-            match self.take(at, |entry| matches!(entry, Entry::Variable(..))) {
-                Some(Entry::Variable(read, value)) if read == name => {
-                    drop(self.variables.insert(read, value))
-                }
-                _ => self.diverge(format!("the replay reads the variable {name} where the run did not")),
-            }
+        self.catch_up(at);
+        if self.is_playing && !self.variables.contains_key(name) {
+            self.diverge(format!("the replay reads the variable {name}, and the run had not"));
         }
         self.variables.get(name).cloned().flatten()
     }
@@ -212,7 +218,7 @@ impl Playback {
 
     /// Diverges if the replay has gone past an entry.
     fn check_not_past(&mut self, at: Point) {
-        self.now(at);
+        self.catch_up(at);
         if self.next.as_ref().is_some_and(|(point, _)| point.steps < at.steps || point.acts < at.acts) {
             self.diverge("the agents do more than they did in the run");
         }

@@ -59,6 +59,12 @@ fn is_secret(name: &str) -> bool {
     !["pwd", "oldpwd"].contains(&&*name) && name.split(|it: char| !it.is_ascii_alphabetic()).any(is_marked)
 }
 
+/// As in `postgres://ann:swordfish@localhost/shop`.
+fn has_password(url: &str) -> bool {
+    let authority = url.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    authority.and_then(|it| it.rsplit_once('@')).is_some_and(|(user, _)| user.contains(':'))
+}
+
 /// A mask is as long as its secret, so the bytes around it stay well-formed.
 fn mask(bytes: &mut [u8], secrets: &[String]) {
     for secret in secrets {
@@ -115,7 +121,7 @@ impl Writer {
     }
 
     pub(super) fn add_variable(&mut self, at: Point, name: &str, value: Option<&str>) {
-        let is_masked = self.masks_secrets && is_secret(name);
+        let is_masked = self.masks_secrets && (is_secret(name) || value.is_some_and(has_password));
         if let Some(value) = value.filter(|value| self.masks_secrets && value.len() >= SHORTEST_SOUGHT) {
             let known = if is_masked { &mut self.secrets } else { &mut self.suspects };
             if !known.iter().any(|other| other == value) {

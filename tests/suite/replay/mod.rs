@@ -206,6 +206,7 @@ fn only_a_recording_is_overwritten_and_it_is_private() {
     tila_in(folder.path(), "run main.agent --record main.agent").assert(2, "", "is not a recording");
     tila_in(folder.path(), "replay main.agent").assert(2, "", "is not a recording");
     tila_in(folder.path(), &format!("{RECORD} --log run.rec")).assert(2, "", "cannot write `run.rec`");
+    tila_in(folder.path(), "run run.rec").assert(2, "", "it is a recording");
     let file = folder.path().join("run.rec");
     for _ in 0..2 {
         tila_in(folder.path(), RECORD).assert(0, "1\n", "");
@@ -222,15 +223,21 @@ fn record_with(folder: &Path, flags: &str, variables: &[(&str, &str)]) -> Outcom
 fn a_secret_is_masked_wherever_it_turns_up() {
     let folder = folder_with(
         r#"task Echo() -> Text = run ["sh", "-c", "echo it is $WORD"] { env: ["WORD": Env("DB_PASSWORD") else ""] }
-        Println((Echo(), Env("MODE") else "", Count(Env("PIN") else "")))"#,
+        Println((Echo(), Env("MODE") else "", Count(Env("PIN") else ""), Count(Env("DB") else "")))"#,
     );
-    let variables = [("DB_PASSWORD", "swordfish"), ("MODE", "careful"), ("PIN", "q7zx")];
+    let variables = [
+        ("DB_PASSWORD", "swordfish"),
+        ("MODE", "careful"),
+        ("PIN", "q7zx"),
+        ("DB", "db://ann:hunter2@localhost"),
+    ];
     let run = record_with(folder.path(), "", &variables);
     let recording = recording_in(&folder);
     assert!(
         run.stdout.contains("it is swordfish")
             && !holds(&recording, "swordfish")
             && !holds(&recording, "q7zx")
+            && !holds(&recording, "hunter2")
     );
     replay(&recording).assert(0, &run.stdout.replace("swordfish", "*********"), "");
     assert_repeats(&record_with(folder.path(), "--record-secrets", &variables), &recording_in(&folder));
@@ -244,6 +251,7 @@ fn what_goes_into_a_header_is_a_secret() {
     let folder = folder_with(format!(
         r#"process Api = http "http://{}" {{ headers: ["Authorization": "Bearer {{Env("GH") else ""}}"] }}
         task Get() -> Text = Api "/"
+        sleep 5ms
         Println(Get() within 50ms else "late")"#,
         listener.local_addr().unwrap()
     ));
