@@ -282,6 +282,12 @@ impl Checker {
                 body = self.deferring(entered, Expr::perform(Operation::LeaveTask(task), Vec::new(), span));
             }
             if self.signatures[function].kind == Some(FunctionKind::Task) {
+                // A viewer sees the tasks of a replay too. A `defer` could change its steps, and this cannot.
+                if doing.is_none() && self.live.is_some() {
+                    let leave = Expr::perform(Operation::LeaveTask(task), Vec::new(), span);
+                    let entered = body.after([Expr::perform(Operation::EnterTask(task), Vec::new(), span)]);
+                    body = self.guarded(entered, leave.clone(), |failure| failure.after([leave]));
+                }
                 let on_exit = Expr::perform(Operation::Yield, Vec::new(), span).into();
                 body = body.clone().wrap(body.ty, |body| ExprKind::Finally { body, on_exit });
             }

@@ -13,6 +13,8 @@ mod state;
 mod terminal;
 mod test;
 mod validate;
+#[cfg(feature = "view")]
+mod view;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -54,6 +56,9 @@ enum Command {
     Repl(repl::Arguments),
     /// Load a community and print the answer to one query
     Query(query::Arguments),
+    /// Watch and steer a community, or play a recording, in a browser
+    #[cfg(feature = "view")]
+    View(view::Arguments),
     /// Write a log of messages in another form
     Convert(convert::Arguments),
     /// List a program's bytecode and query plans
@@ -75,6 +80,8 @@ pub fn main() -> ExitCode {
         Command::Query(arguments) => query::query(arguments),
         Command::Disasm { file } => build(&file).and_then(|(_, program)| print(&program.to_string())),
         Command::Convert(arguments) => convert::convert(arguments),
+        #[cfg(feature = "view")]
+        Command::View(arguments) => view::view(arguments),
         Command::Explain { code } => explain(&code),
     };
     status.unwrap_or_else(|status| status).into()

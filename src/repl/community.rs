@@ -74,11 +74,13 @@ impl Community {
         let (program, toolchain) = compiled.ok_or(Unloaded::Errors)?;
         // A run borrows its host. All that leaks is one small handle for each load.
         let host = Box::leak(Box::new(screen.clone()));
+        let is_watched = settings.onlooker.is_some();
+        let options = Options { watch_messages: is_watched, observe: is_watched, ..Options::default() };
         let runtime = match recording.as_ref().zip(recorded) {
             Some((recording, path)) => recording
-                .start(&checked, program, host, Options::default())
+                .start(&checked, program, host, options)
                 .map_err(|why| Unloaded::Unreadable(Unreadable::new(path, why)))?,
-            None => driver::with_stack(|| Runtime::paused(program, host, Options::default())),
+            None => driver::with_stack(|| Runtime::paused(program, host, options)),
         };
         let checker = toolchain.borrow().checker.clone();
         Ok(Community {

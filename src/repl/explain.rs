@@ -8,11 +8,22 @@ use crate::ir::{Cause, Edge};
 use crate::runtime::TriggerState;
 use crate::source::{Span, closest, count};
 use crate::syntax::input;
-use crate::types::{AgentId, TriggerId};
-use crate::value::{Form, Notation, Value, show_duration};
+use crate::types::{AgentId, TableId, TriggerId};
+use crate::value::{Form, Names, Notation, Value, show_duration};
 
 /// The most uses of rules that one search holds in memory.
 const MAX_INFERENCES: usize = 5_000_000;
+
+/// The fact that a row holds, and who has told it if the table is a mirror.
+pub fn stated<'v>(names: Names, id: TableId, cells: &'v [Value]) -> Option<(Value, Option<&'v Value>)> {
+    let table = &names.schema.tables[id];
+    let shape = table.shape?;
+    let (cells, sender) =
+        cells.split_at(cells.len() - usize::from(names.schema.shapes[shape].mirror == Some(id)));
+    let fact =
+        if table.holds_records { cells[0].clone() } else { Value::record(shape, cells.iter().cloned()) };
+    Some((fact, sender.first()))
+}
 
 impl Search {
     fn word(&self, line: &Line, community: &Community) -> String {
@@ -33,14 +44,9 @@ impl Search {
             Line::Check(..) => return String::new(),
         };
         let Some(((id, cells), fact)) = self.facts.get_index(index) else { return String::new() };
-        let table = &names.schema.tables[*id];
-        let Some(shape) = table.shape else { return String::new() };
-        let (cells, sender) =
-            cells.split_at(cells.len() - usize::from(names.schema.shapes[shape].mirror == Some(*id)));
-        let stated =
-            if table.holds_records { cells[0].clone() } else { Value::record(shape, cells.iter().cloned()) };
+        let Some((stated, sender)) = stated(names, *id, cells) else { return String::new() };
         let ground = match (fact.proof, sender) {
-            (_, [sender]) => format!("told by {}", names.brief(sender)),
+            (_, Some(sender)) => format!("told by {}", names.brief(sender)),
             (Some(Proof::By(_)), _) if is_repeat => "derived above".into(),
             (Some(Proof::By(inference)), _) => {
                 let (rule, checker) =
@@ -102,6 +108,11 @@ impl Community {
 impl Repl {
     /// Any condition will do: its first match is explained.
     pub(super) fn why(&mut self, code: &str) -> Tried {
+        self.explain(code, &[])
+    }
+
+    /// Only the matches count whose first fact starts with these cells.
+    pub(super) fn explain(&mut self, code: &str, cells: &[Value]) -> Tried {
         let community = &mut self.community;
         let items = input::parse_condition(&community.source(code))?;
         let probes = community.checker.borrow_mut().probe_condition(
@@ -110,7 +121,8 @@ impl Repl {
             &community.variables(),
         )?;
         let ways = community.ways(probes)?;
-        let (mut search, matches) = (Search::default(), community.matches(&ways, &[])?);
+        let (mut search, mut matches) = (Search::default(), community.matches(&ways, &[])?);
+        matches.retain(|(_, row)| row.slots().starts_with(cells));
         let Some(first) = matches.first().cloned() else {
             self.say(&format!("This does not hold in {}.", self.community.agent_name()));
             return Ok(());

@@ -9,16 +9,20 @@ mod complete;
 mod explain;
 mod export;
 mod playback;
+mod remote;
 mod screen;
 mod table;
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub use commands::{code_in, is_unfinished};
 pub use complete::Completions;
+pub use explain::stated;
 pub use export::Format;
+pub use remote::Onlooker;
 
 use crate::check::Shows;
 use crate::driver::Unreadable;
@@ -42,6 +46,7 @@ pub struct Settings {
     pub answers_only: bool,
     /// Set to get the prompt back.
     pub interrupt: Arc<AtomicBool>,
+    pub onlooker: Option<Rc<dyn Onlooker>>,
 }
 
 /// Why an input did not succeed.
@@ -127,11 +132,15 @@ impl Repl {
     /// Takes one whole input: a command, a condition, or statements and declarations.
     pub fn submit(&mut self, input: &str) {
         let before = self.community.runtime.work();
-        self.perform(|this| match input.trim_start().strip_prefix(':') {
-            Some(command) => this.command(command),
-            None => this.evaluate(input, false),
-        });
+        self.perform(|this| this.take(input));
         self.work = self.community.runtime.work().saturating_sub(before);
+    }
+
+    fn take(&mut self, input: &str) -> Tried {
+        match input.trim_start().strip_prefix(':') {
+            Some(command) => self.command(command),
+            None => self.evaluate(input, false),
+        }
     }
 
     /// Lets the community run for a while, and prints the answer to one query.

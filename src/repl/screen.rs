@@ -7,8 +7,8 @@ use std::sync::atomic::Ordering;
 use super::Settings;
 use crate::driver::{Console, World};
 use crate::runtime::exchange::{Contents, Event, Order, Source};
-use crate::runtime::{Host, Instant};
-use crate::source::{Diagnostic, Sources};
+use crate::runtime::{Host, Instant, Observation};
+use crate::source::{Diagnostic, Report, Sources};
 
 /// The most diagnostics drawn for one input or one file.
 const DIAGNOSTICS_SHOWN: usize = 20;
@@ -20,6 +20,7 @@ pub struct Screen(Rc<Shared>);
 
 struct Shared {
     console: RefCell<Console>,
+    sources: Sources,
     settings: Settings,
     has_errors: Cell<bool>,
     is_closed: Cell<bool>,
@@ -39,10 +40,11 @@ impl Screen {
         world.supervisor.interrupt = Some(settings.interrupt.clone());
         // Only a single question leaves stdin free.
         let world = if settings.answers_only { world.with_stdin() } else { world };
-        let console = Console::new(world, sources, settings.color).into();
+        let console = Console::new(world, sources.clone(), settings.color).into();
         let (has_errors, is_closed, is_mid_line, traced) = Default::default();
         Screen(Rc::new(Shared {
             console,
+            sources,
             settings: settings.clone(),
             has_errors,
             is_closed,
@@ -57,7 +59,10 @@ impl Screen {
     }
 
     fn write(&self, text: &str) {
-        self.note_written(self.0.console.borrow_mut().print(text));
+        match &self.0.settings.onlooker {
+            Some(onlooker) => onlooker.tell(text),
+            None => self.note_written(self.0.console.borrow_mut().print(text)),
+        }
     }
 
     fn note_written(&self, is_written: bool) {
@@ -72,7 +77,10 @@ impl Screen {
 
     pub fn remark(&self, text: &str) {
         self.end_line();
-        self.0.console.borrow_mut().remark(text);
+        match &self.0.settings.onlooker {
+            Some(onlooker) => onlooker.tell(text),
+            None => self.0.console.borrow_mut().remark(text),
+        }
     }
 
     pub fn diagnose(&self, diagnostics: Vec<Diagnostic>) {
@@ -149,6 +157,10 @@ impl Host for Screen {
     }
 
     fn print(&mut self, text: &str) -> bool {
+        if let Some(onlooker) = &self.0.settings.onlooker {
+            onlooker.print(text);
+            return true;
+        }
         self.0
             .is_mid_line
             .set(text.chars().next_back().map_or(self.0.is_mid_line.get(), |last| last != '\n'));
@@ -172,7 +184,16 @@ impl Host for Screen {
     fn report(&mut self, diagnostic: Diagnostic) {
         self.end_line();
         self.0.has_errors.set(self.0.has_errors.get() || diagnostic.is_error());
-        self.0.console.borrow_mut().report(diagnostic);
+        match &self.0.settings.onlooker {
+            Some(onlooker) => onlooker.report(Report { diagnostic, sources: self.0.sources.clone() }),
+            None => self.0.console.borrow_mut().report(diagnostic),
+        }
+    }
+
+    fn observe(&mut self, observation: Observation) {
+        if let Some(onlooker) = &self.0.settings.onlooker {
+            onlooker.observe(observation);
+        }
     }
 
     fn trace(&mut self, line: &str) {

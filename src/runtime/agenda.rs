@@ -125,6 +125,11 @@ impl Agenda {
         self.queue(position)
     }
 
+    /// Those that wait for the limits of their handlers.
+    pub fn messages(&self) -> impl Iterator<Item = &Message> {
+        self.queues.iter().flat_map(|queue| queue.messages.iter().flatten())
+    }
+
     pub fn is_idle(&self) -> bool {
         self.busy.is_empty()
     }

@@ -53,6 +53,9 @@ impl Runtime<'_> {
     fn commit_changes(&mut self) {
         let (step, is_stopping) = (self.next_serial(), self.agent().life == Life::Stopping);
         self.close_step();
+        if self.machine.options.observe {
+            self.observe_changes();
+        }
         let (store, _) = self.world();
         let network = store.network.clone();
         let mut stirred_facts: Vec<(TableId, Matches)> = Vec::new();

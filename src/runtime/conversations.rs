@@ -189,6 +189,14 @@ impl Conversations {
         flags.into_iter().map(u64::from).fold(*number, u64::wrapping_add)
     }
 
+    /// The handlers of an agent that wait for verdicts without an instance.
+    pub fn parked_in(&self, agent: AgentId) -> impl Iterator<Item = TriggerId> {
+        self.records.iter().filter_map(move |record| match record.handler {
+            Handler::Parked { trigger, .. } if record.parties[1].agent == agent => Some(trigger),
+            _ => None,
+        })
+    }
+
     /// Whether that side is still in the conversation.
     #[inline]
     pub fn is_taken(&self, seat: Seat) -> bool {

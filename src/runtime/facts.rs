@@ -105,6 +105,8 @@ impl Runtime<'_> {
 
     /// Keeps `Doing(task)` true while any recipe is doing it.
     pub(super) fn note_doing(&mut self, task: ShapeId, enters: bool) {
+        let sight = if enters { super::Sight::TaskBegins } else { super::Sight::TaskEnds };
+        self.machine.observe_agent(self.running.agent, || sight(self.running.instance, task));
         let Some(table) = self.machine.program.doing else { return };
         let count = self.agent().extras().doing.entry(task).or_default();
         *count = if enters { *count + 1 } else { count.saturating_sub(1) };

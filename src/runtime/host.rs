@@ -54,6 +54,8 @@ pub trait Host {
     fn trace(&mut self, line: &str);
     /// Sees each message of the run, if `Options::watch_messages` asks for it.
     fn message(&mut self, _sent: &Sent, _names: Names) {}
+    /// Sees what agents do, if `Options::observe` asks for it.
+    fn observe(&mut self, _observation: super::Observation) {}
     /// In a run that keeps its state, commits what the steps since the last call have changed. What they
     /// have sent outside must wait for this. False ends the run.
     fn keep(&mut self, _changes: super::rows::Changes) -> bool {
@@ -67,6 +69,8 @@ pub struct Options {
     pub until: Option<i64>,
     pub trace: bool,
     pub watch_messages: bool,
+    /// Whether `Host::observe` is called. It sees messages only with `watch_messages`.
+    pub observe: bool,
     /// Leave the memory of the run to the operating system, which is faster for a process about to end.
     pub leak: bool,
     pub limits: Limits,

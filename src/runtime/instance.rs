@@ -159,6 +159,9 @@ impl Runtime<'_> {
         let id = self.instances.insert(instance);
         seat.into_iter().for_each(|seat| self.conversations[seat].handler = Handler::Instance(id));
         self.agent().extras().instances.insert(serial, id);
+        if self.machine.options.observe {
+            self.observe_recipe(id);
+        }
         id
     }
 
@@ -286,6 +289,7 @@ impl Runtime<'_> {
         {
             self.agent().extras().instances.remove(&instance.serial);
             self.note(|ledger| ledger.end_recipe(id));
+            self.machine.observe_agent(instance.agent, || super::Sight::RecipeEnds(id));
             if instance.handle.is_some() {
                 self.end_started(id, instance, outcome);
                 return self.die_if_done();

@@ -110,6 +110,16 @@ impl<'h> Runtime<'h> {
         self.check_halt(None)
     }
 
+    /// Runs until the host interrupts, or the clock has moved on by that much. True if nothing more can happen.
+    pub fn run_for(&mut self, duration: Option<i64>) -> Result<bool, Halt> {
+        let end = duration.map(|duration| self.machine.host.now().saturating_add(duration));
+        let ran_dry = self.run_until(end, |runtime| runtime.machine.host.is_interrupted());
+        if ran_dry && self.suspended.is_empty() {
+            self.finish(true);
+        }
+        if ran_dry { Ok(true) } else { self.check_halt(None).map(|()| false) }
+    }
+
     fn run_on(
         &mut self,
         end: Option<Instant>,
@@ -176,7 +186,12 @@ impl<'h> Runtime<'h> {
 
     /// The agents that an interrupt has left in the middle of a step.
     pub fn mid_step(&self) -> Vec<AgentId> {
-        self.ready.iter().copied().filter(|&agent| self.agents[agent].preempted().is_some()).collect()
+        self.ready
+            .iter()
+            .chain(&self.suspended)
+            .copied()
+            .filter(|&agent| self.agents[agent].preempted().is_some())
+            .collect()
     }
 
     /// Stops the recipe that an agent is in the middle of. Its deferred blocks run.

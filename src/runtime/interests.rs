@@ -47,6 +47,9 @@ impl Runtime<'_> {
         };
         if let Some(subscription) = self.subscriptions.add(self.running.agent, terms) {
             self.note_interest(&subscription.terms);
+            if let Some(holder) = holder {
+                self.machine.observe_agent(holder, || super::Sight::Interest(subscription.terms.receiver));
+            }
             self.introduce(&subscription);
         }
     }

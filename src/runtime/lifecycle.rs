@@ -102,6 +102,9 @@ impl Runtime<'_> {
             state.settle(kind.has_priorities);
         }
         self.note_birth(agent);
+        if self.machine.options.observe {
+            self.observe_birth(agent);
+        }
         self.renew_offers_to(agent);
     }
 
@@ -216,6 +219,7 @@ impl Runtime<'_> {
         }
         let id = self.running.agent;
         self.trace(|_| "stops".into());
+        self.machine.observe_agent(id, || super::Sight::Died);
         self.note_death();
         if self.trial.is_some() {
             self.show_death();

@@ -14,6 +14,7 @@ mod facts;
 mod firing;
 mod history;
 mod host;
+mod inspect;
 mod instance;
 mod interactive;
 mod interests;
@@ -26,6 +27,7 @@ mod listening;
 mod machine;
 mod messages;
 mod moves;
+mod observe;
 mod outside;
 pub mod recording;
 mod relay;
@@ -47,9 +49,12 @@ use indexmap::{IndexMap, IndexSet};
 use slotmap::SlotMap;
 
 pub use host::{Host, Instant, Limits, Options};
+pub use inspect::Underway;
+pub use instance::InstanceId;
 pub use interactive::{Halt, TriggerState};
 pub use json::Detached;
 pub use keeping::{Layout, Loss, rows};
+pub use observe::{Observation, Sight};
 pub use recording::Port;
 pub use watch::Sent;
 
@@ -59,7 +64,7 @@ use crate::store::Store;
 use crate::types::{AgentId, IdVec, KindId};
 use crate::value::Word;
 use agent::{Agent, Item, Life};
-use instance::{Instance, InstanceId, Running};
+use instance::{Instance, Running};
 use machine::{Machine, Reader};
 use recording::Entry;
 
@@ -74,6 +79,8 @@ pub struct Runtime<'h> {
     /// Grows to match the machine's names when an agent is spawned.
     agents: IdVec<AgentId, Agent>,
     ready: VecDeque<AgentId>,
+    /// The agents that take no turns until they are told to.
+    suspended: IndexSet<AgentId>,
     running: Running,
     instances: SlotMap<InstanceId, Instance>,
     timers: timers::Timers,
@@ -126,6 +133,7 @@ impl<'h> Runtime<'h> {
             machine,
             agents,
             ready,
+            suspended: IndexSet::new(),
             running,
             instances,
             timers,

@@ -135,7 +135,7 @@ fn is_for<F>(handler: &Handler<F>, message: &Message, names: Names) -> bool {
     message.is_for(handler) && names.conforms(&message.content, &handler.content)
 }
 
-fn describe(names: Names, message: &Message) -> String {
+pub(super) fn describe(names: Names, message: &Message) -> String {
     match message.performative {
         Performative::Query => "query".into(),
         performative => format!("{} {}", performative.name(), names.brief(&message.content)),
@@ -286,17 +286,7 @@ impl Runtime<'_> {
         let (program, total) = (&self.machine.program, waiting.len());
         let mut diagnostic: Option<Diagnostic> = None;
         for instance in waiting.into_iter().take(SHOWN) {
-            let awaited = match &instance.wait {
-                _ if instance.is_suspended => "to be resumed".into(),
-                Wait::Answer(agent) if self.life_of(*agent) == Life::Starting => format!(
-                    "for an answer from {}, which handles no message until its start has ended",
-                    self.machine.names().agent(*agent)
-                ),
-                Wait::Answer(agent) => format!("for an answer from {}", self.machine.names().agent(*agent)),
-                Wait::Moves(listening) => self.describe_listening(listening),
-                Wait::Condition(..) => "for this condition".into(),
-                _ => "for another recipe".into(),
-            };
+            let awaited = self.awaited_by(instance);
             let text =
                 format!("{} waits {awaited}", self.machine.recipe_of(instance.agent, &instance.origin));
             let span = instance

@@ -51,7 +51,7 @@ impl Runtime<'_> {
         kind.federation.and_then(|_| values.get(kind.parameters.len() - 1)).map(Value::as_agent)
     }
 
-    fn facilitator_of(&self, agent: AgentId) -> Option<AgentId> {
+    pub(super) fn facilitator_of(&self, agent: AgentId) -> Option<AgentId> {
         self.agents.get(agent).and_then(|state| self.facilitator_among(state.kind, &state.vars))
     }
 

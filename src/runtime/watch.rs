@@ -2,11 +2,11 @@
 
 use foldhash::HashMap;
 
-use super::Runtime;
 use super::agent::{Message, Route};
 use super::conversations::Seat;
 use super::instance::Ticket;
 use super::machine::Machine;
+use super::{Runtime, Sight};
 use crate::types::{AgentId, CodeId, Performative, Position, Repr, Side};
 use crate::value::{FailureKind, Names, Outcome, Value};
 
@@ -66,6 +66,7 @@ impl<'a> Sent<'a> {
 impl Machine<'_> {
     fn show(&mut self, sent: &Sent) {
         self.host.message(sent, Names { schema: &self.program.schema, agents: &self.names });
+        self.observe_agent(sent.sender, || Sight::Message(sent));
     }
 }
 

@@ -49,6 +49,11 @@ impl Store {
             .collect()
     }
 
+    /// Whether the rules for a table have been asked, and keep it up to date.
+    pub fn is_awake(&self, table: super::TableId) -> bool {
+        self.network.stratum_of.get(&table).is_none_or(|stratum| !self.sleepers().contains(stratum))
+    }
+
     /// Drops what some strata have derived since they were `sleepers`, which may have been cut short.
     pub fn put_to_sleep(&mut self, strata: &[usize]) {
         let network = self.network.clone();

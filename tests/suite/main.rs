@@ -34,4 +34,6 @@ mod support;
 #[cfg(unix)]
 mod terminal;
 mod testing;
+#[cfg(feature = "view")]
+mod view;
 mod work;

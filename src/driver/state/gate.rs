@@ -106,6 +106,10 @@ impl Host for Gate<'_> {
         }
     }
 
+    fn observe(&mut self, observation: crate::runtime::Observation) {
+        self.host.observe(observation);
+    }
+
     fn breathe(&mut self) -> bool {
         self.failure.is_none() && self.host.breathe()
     }

@@ -168,6 +168,12 @@ impl Port<'_> {
         }
     }
 
+    pub fn observe(&mut self, observation: crate::runtime::Observation) {
+        if !self.is_silent() {
+            self.host.observe(observation);
+        }
+    }
+
     pub fn keep(&mut self, changes: Changes) -> bool {
         matches!(self.mode, Mode::Replaying(_)) || self.host.keep(changes)
     }

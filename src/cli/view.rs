@@ -1,0 +1,104 @@
+//! `tila view`.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+
+use super::{FAILED, Status, misused, print, remark, run};
+use crate::driver::recording::is_recording;
+use crate::repl::{Settings, Unloaded};
+use crate::view::{Pace, Server, Viewer};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The community to run, or the recording to play
+    file: PathBuf,
+    /// The port on 127.0.0.1 [default: any free one]
+    #[arg(long, default_value_t = 0, hide_default_value = true)]
+    port: u16,
+    /// Write one self-contained HTML file, and serve nothing
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["port", "paused", "speed", "real_clock"])]
+    export: Option<PathBuf>,
+    /// Let no agent take a step until the page says so
+    #[arg(long)]
+    paused: bool,
+    /// Simulated seconds to a real one, or `max` [default: 1]
+    #[arg(long, value_name = "N|max", value_parser = speed, conflicts_with = "real_clock")]
+    speed: Option<f64>,
+    /// Use the real clock in place of the simulated one
+    #[arg(long)]
+    real_clock: bool,
+    /// Pause the run after this long, or end it there for --export
+    #[arg(long, value_name = "DURATION", value_parser = run::duration)]
+    until: Option<i64>,
+    #[command(flatten)]
+    start: super::repl::Start,
+}
+
+fn speed(text: &str) -> Result<f64, &'static str> {
+    let number = if text == "max" { Ok(f64::INFINITY) } else { text.parse() };
+    number.ok().filter(|&speed| speed > 0.0).ok_or("a speed is a number above 0, or `max`")
+}
+
+pub fn view(Arguments { file, port, export, paused, speed, real_clock, until, start }: Arguments) -> Status {
+    let settings = Settings { is_paused: paused, real_clock, ..start.settings() };
+    let is_steered = paused || real_clock || speed.is_some() || until.is_some();
+    if is_recording(&file) && (is_steered || settings.seed.is_some() || !settings.arguments.is_empty()) {
+        return Err(misused("a recording plays as it was made, so it takes only --port or --export"));
+    }
+    let pace = Pace { speed: Some(speed.unwrap_or(1.0)).filter(|speed| speed.is_finite()), until };
+    if let Some(target) = export {
+        return write_page(&file, &target, settings, pace);
+    }
+    let server =
+        Server::bind(port).map_err(|error| misused(format!("cannot listen on port {port}: {error}")))?;
+    let mut viewer = load(&file, settings, pace)?;
+    print(&format!("{}\n", server.address()))?;
+    remark("Open this address in a browser. Ctrl-C ends the viewer.\n");
+    server.serve(&mut viewer)
+}
+
+fn load(file: &Path, settings: Settings, pace: Pace) -> Result<Viewer, u8> {
+    Viewer::load(file, settings, pace).map_err(|(unloaded, diagnostics)| {
+        remark(&diagnostics);
+        match unloaded {
+            Unloaded::Unreadable(unreadable) => misused(unreadable),
+            Unloaded::Errors => FAILED,
+        }
+    })
+}
+
+/// A program is run and recorded first. The status is that of the run.
+fn write_page(file: &Path, target: &Path, settings: Settings, pace: Pace) -> Status {
+    let failed = |error| misused(format!("cannot write {}: {error}", target.display()));
+    if !target.extension().is_some_and(|it| it.eq_ignore_ascii_case("html") || it.eq_ignore_ascii_case("htm"))
+    {
+        return Err(misused(format!("--export takes the name of an .html file, not {}", target.display())));
+    }
+    let folder = tempfile::tempdir().map_err(failed)?;
+    let (recording, status) = if is_recording(file) {
+        (file.into(), 0)
+    } else {
+        let recording = folder.path().join("run");
+        let status = record(file, &recording, &settings, pace.until)?;
+        (recording, status)
+    };
+    let page = load(&recording, settings, pace)?.export().map_err(failed)?;
+    std::fs::write(target, page).map_err(failed)?;
+    Ok(status)
+}
+
+/// `tila run --simulate --record`.
+fn record(file: &Path, recording: &Path, settings: &Settings, until: Option<i64>) -> Status {
+    let mut words: Vec<OsString> = ["tila", "run", "--simulate", "--record"].map(Into::into).into();
+    let file = if file.to_string_lossy().starts_with('-') { &Path::new(".").join(file) } else { file };
+    words.extend([recording.into(), file.into()]);
+    words.extend(settings.seed.map(|seed| format!("--seed={seed}").into()));
+    words.extend(until.map(|until| format!("--until={until}us").into()));
+    words.extend(["--"].into_iter().chain(settings.arguments.iter().map(String::as_str)).map(Into::into));
+    match super::Arguments::parse_from(words).command {
+        super::Command::Run(arguments) => run::run(arguments),
+        _ => unreachable!("the words are those of `run`"),
+    }
+}
