@@ -8,7 +8,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::Value;
 
 use super::{DIAGNOSTICS_SHOWN, misused, output_failed, use_color};
+use crate::driver::recording::is_recording;
 use crate::driver::{MessageLog, Output, Unreadable, is_source};
+use crate::formats::file;
 use crate::formats::message::{Form, Reader};
 use crate::source::{Code, Report, count, printable};
 
@@ -52,7 +54,7 @@ pub fn open(path: &Path, form: Option<Form>) -> Result<Reader<Box<dyn Read>>, Un
         .map_err(|it| Unreadable::new(path, it))
 }
 
-/// `-` is stdout. Refuses to overwrite a file that the command reads.
+/// `-` is stdout. Refuses to overwrite a file that the command reads, and what no run can make again.
 pub fn create<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<Output, u8> {
     if path == Path::new("-") {
         return Ok(Output::new(io::stdout()));
@@ -64,7 +66,15 @@ pub fn create<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) ->
     {
         return Err(failed(&"it is also an input"));
     }
+    if let Some(kind) = stored_kind(path) {
+        return Err(failed(&format!("it is {kind}")));
+    }
     File::create(path).map(Output::new).map_err(|error| failed(&error))
+}
+
+fn stored_kind(path: &Path) -> Option<&'static str> {
+    let is_database = || file::starts_with(path, b"SQLite format 3\0");
+    is_recording(path).then_some("a recording").or_else(|| is_database().then_some("a database"))
 }
 
 /// Shows diagnostics as they are found, since a log may have millions.

@@ -24,7 +24,7 @@ pub struct Arguments {
     #[arg(long, short, value_name = "TEXT")]
     filter: Option<String>,
     /// Run each test under N schedules
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=1_000_000_000))]
     explore: Option<u64>,
     /// Run this schedule, or explore from it on [default: 0, the order of `run --simulate`]
     #[arg(long, value_name = "S")]
@@ -77,6 +77,8 @@ pub fn test(arguments: Arguments) -> Status {
     }
     let suites = arguments.files.iter().map(|path| load(path)).collect::<Result<Vec<_>, _>>()?;
     arguments.check_targets(&suites)?;
+    let report =
+        arguments.junit.as_ref().map(|path| super::logs::create(path, &arguments.files)).transpose()?;
     let mut tally = Tally::default();
     for (path, suite) in arguments.files.iter().zip(&suites) {
         let checked = suite.check();
@@ -87,10 +89,12 @@ pub fn test(arguments: Arguments) -> Status {
             tally.run_suite(path, suite, checked.sources(), &arguments)?;
         }
     }
-    if let Some(path) = &arguments.junit {
-        junit(&tally.cases)
-            .and_then(|xml| std::fs::write(path, xml))
-            .map_err(|error| misused(format!("cannot write `{}`: {error}", path.display())))?;
+    if let Some(mut report) = report {
+        let written = junit(&tally.cases).and_then(|xml| {
+            report.write(&String::from_utf8_lossy(&xml));
+            report.finish()
+        });
+        written.map_err(super::output_failed)?;
     }
     tally.sum_up(&arguments)
 }

@@ -26,7 +26,11 @@ pub fn is_source(path: &Path) -> bool {
 
 /// The text of a program, or of an ontology in the encoding that it declares.
 pub fn read_source(path: &Path) -> Result<String, Unreadable> {
-    if rdf::is_ontology(path) { rdf::text_of(path, &Sources::default()) } else { read_text(path) }
+    let text = if rdf::is_ontology(path) { rdf::text_of(path, &Sources::default()) } else { read_text(path) };
+    text.map_err(|unreadable| match super::recording::is_recording(path) {
+        true => Unreadable::new(path, "it is a recording, which `tila replay`, `repl` and `view` open"),
+        false => unreadable,
+    })
 }
 
 /// The text of a file that is imported `depth` deep, or why the program cannot have it.

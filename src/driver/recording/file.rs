@@ -16,12 +16,8 @@ const PRIVATE: u32 = 0o600;
 /// The length, its checksum, and that of the contents.
 const PREFIX: usize = 16;
 
-/// Whether a file is a recording, of any version. A pipe cannot be read twice, so it is not one.
 pub fn is_recording(path: &Path) -> bool {
-    let mut start = [0; MAGIC.len()];
-    path.is_file()
-        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && start == MAGIC.as_bytes()
+    crate::formats::file::starts_with(path, MAGIC.as_bytes())
 }
 
 /// A recording that is being written. It keeps its first failure, and writes nothing after that.

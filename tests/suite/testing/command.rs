@@ -152,3 +152,13 @@ fn junit_keeps_users_text_as_text() {
     }
     assert!(!xml.contains(['\u{1b}', '\u{FFFF}']));
 }
+
+#[test]
+fn a_recording_is_neither_overwritten_nor_taken_for_a_program() {
+    let folder = tempfile::TempDir::new().unwrap();
+    std::fs::write(folder.path().join("main.agent"), "test \"nothing\" {}").unwrap();
+    tila_in(folder.path(), "run main.agent --record run.rec").assert(0, "", "");
+    tila_in(folder.path(), "test main.agent --junit run.rec").assert(2, "", "it is a recording");
+    tila_in(folder.path(), "run main.agent --log run.rec").assert(2, "", "it is a recording");
+    tila_in(folder.path(), "run run.rec").assert(2, "", "`tila replay`");
+}
