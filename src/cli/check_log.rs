@@ -8,7 +8,7 @@ use super::logs::{Reports, create, form, open};
 use super::{misused, output_failed};
 use crate::driver::content::{self, Contents};
 use crate::driver::logs::{self, LogChecker, Tally};
-use crate::driver::{self, Output, Recorder, Unreadable, World};
+use crate::driver::{self, Output, Transcript, Unreadable, World};
 use crate::formats::message::{Diagram, Form, starts_as_log};
 use crate::source::{Sources, count, has_extension, printable};
 use crate::types::Protocol;
@@ -58,8 +58,8 @@ pub struct Logs<'a> {
     meanings: Option<Output>,
 }
 
-pub fn host() -> Recorder {
-    Recorder::new(World::simulated(0, Vec::new()))
+pub fn host() -> Transcript {
+    Transcript::new(World::simulated(0, Vec::new()))
 }
 
 impl<'a> Logs<'a> {
@@ -67,7 +67,7 @@ impl<'a> Logs<'a> {
     pub fn new(
         arguments: &'a Arguments,
         files: &[PathBuf],
-        host: &'a mut Recorder,
+        host: &'a mut Transcript,
         reports: &mut Reports,
     ) -> Result<Option<Logs<'a>>, u8> {
         let Arguments { ontology, diagram, meaning, .. } = arguments;

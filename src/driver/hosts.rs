@@ -1,4 +1,4 @@
-//! The hosts that a run can have: the console, and a recorder for tests and embedding.
+//! The hosts that a run can have: the console, and a transcript that keeps what the run writes.
 
 use std::collections::HashMap;
 use std::io::{self, BufWriter, IsTerminal, Write};
@@ -241,20 +241,20 @@ impl Host for Console {
 }
 
 /// Keeps all that a run writes.
-pub struct Recorder {
+pub struct Transcript {
     pub world: World,
     pub output: String,
     pub diagnostics: Vec<Diagnostic>,
     pub trace: Vec<String>,
 }
 
-impl Recorder {
-    pub fn new(world: World) -> Recorder {
-        Recorder { world, output: String::new(), diagnostics: Vec::new(), trace: Vec::new() }
+impl Transcript {
+    pub fn new(world: World) -> Transcript {
+        Transcript { world, output: String::new(), diagnostics: Vec::new(), trace: Vec::new() }
     }
 }
 
-impl Host for Recorder {
+impl Host for Transcript {
     from_world!();
 
     fn sleep_until(&mut self, time: Instant) {

@@ -22,7 +22,7 @@ use std::rc::Rc;
 
 pub use crate::formats::file::{Unreadable, read_text};
 pub(crate) use hosts::from_world;
-pub use hosts::{Clock, Console, Recorder, World};
+pub use hosts::{Clock, Console, Transcript, World};
 pub use load::{is_source, read_source};
 pub use message_log::MessageLog;
 pub use modules::add_modules;

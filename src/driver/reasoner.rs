@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::derivation::{Line, Prober, Proof, Search, Way};
-use super::{Recorder, Toolchain, World, check_live, with_stack};
+use super::{Toolchain, Transcript, World, check_live, with_stack};
 use crate::check::{Checker, Input};
 use crate::compile;
 use crate::formats::owl::{self, Class, NOTHING, Subject, THING, Theory};
@@ -117,7 +117,7 @@ fn reason<T>(
         let (program, toolchain) = compiled.expect("the tests check the reasoner's rules");
         let shapes = program.schema.shapes.values().iter();
         let tables = shapes.filter_map(|shape| Some((shape.name.clone(), shape.table?))).collect();
-        let mut host = Recorder::new(World::simulated(0, Vec::new()));
+        let mut host = Transcript::new(World::simulated(0, Vec::new()));
         let checker = toolchain.borrow().checker.clone();
         let mut reasoner = Reasoner {
             runtime: Runtime::paused(program, &mut host, Options::default()),

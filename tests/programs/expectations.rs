@@ -12,7 +12,7 @@
 //! | `--? limit full_mailbox 10` | Lowers one of the runtime's `Limits`. |
 //! | `--? depends on fuel` | The output shows how agents interleave, so the run with the least fuel is left out. |
 
-use tila::driver::Recorder;
+use tila::driver::Transcript;
 use tila::runtime::Options;
 use tila::source::{Diagnostic, Report};
 
@@ -89,7 +89,7 @@ impl Expectations {
         Some(())
     }
 
-    pub fn compare(&self, run: &Recorder, reports: &[Report], status: u8) -> Result<(), String> {
+    pub fn compare(&self, run: &Transcript, reports: &[Report], status: u8) -> Result<(), String> {
         let mut unmatched: Vec<&Report> = reports.iter().collect();
         for (line, code, words) in &self.diagnostics {
             let is_meant = |report: &&Report| {

@@ -14,7 +14,7 @@ use expectations::Expectations;
 use libtest_mimic::{Arguments, Failed, Trial};
 use tila::compile;
 use tila::driver::testing::{Settings, Suite};
-use tila::driver::{self, Recorder, World};
+use tila::driver::{self, Transcript, World};
 use tila::source::Report;
 use walkdir::WalkDir;
 
@@ -62,8 +62,8 @@ fn blocks(page: &str, fence: &str) -> Vec<(usize, String)> {
     blocks
 }
 
-fn host_for(expected: &Expectations) -> Recorder {
-    let mut host = Recorder::new(World::simulated(expected.seed, expected.arguments.clone()));
+fn host_for(expected: &Expectations) -> Transcript {
+    let mut host = Transcript::new(World::simulated(expected.seed, expected.arguments.clone()));
     host.world.supervisor.stdin = tila::bindings::Stdin::Given(expected.stdin.clone().into());
     host
 }
@@ -99,7 +99,7 @@ fn verify(path: &Path, text: String) -> Result<(), Failed> {
 }
 
 fn verify_tests(suite: &Suite, schedules: u64, expected: &Expectations) -> Result<(), Failed> {
-    let (checked, mut run) = (suite.check(), Recorder::new(World::simulated(0, Vec::new())));
+    let (checked, mut run) = (suite.check(), Transcript::new(World::simulated(0, Vec::new())));
     let (mut reports, mut has_failed): (Vec<Report>, _) = (checked.reports().collect(), checked.has_errors());
     for test in suite.tests().iter().filter(|_| !checked.has_errors()) {
         let outcome = suite.run(test, &Settings { schedules, ..Settings::default() });

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use libtest_mimic::Failed;
 use tila::compile;
-use tila::driver::{self, Checked, Recorder, World};
+use tila::driver::{self, Checked, Transcript, World};
 use tila::runtime::recording::{Entries, Played, Tape, Writer};
 use tila::runtime::{self, Port, Runtime};
 
@@ -38,12 +38,12 @@ pub fn verify(
     let program = program.ok_or("it does not compile for a prompt")?;
     let entries = Entries::new(bytes.take());
     let tape = Tape { entries, arguments: expected.arguments.clone(), until: options.until, state: None };
-    let mut replay = Recorder::new(World::simulated(1, Vec::new()));
+    let mut replay = Transcript::new(World::simulated(1, Vec::new()));
     let end = driver::with_stack(|| {
         let mut runtime = Runtime::replaying(program, &mut replay, expected.options, tape).ok()?;
         std::iter::repeat_with(|| runtime.play_next()).find(|played| !matches!(played, Played::Step(_)))
     });
-    let seen = |host: Recorder| {
+    let seen = |host: Transcript| {
         (host.output, Vec::from_iter(host.diagnostics.into_iter().map(|it| it.message)), host.trace)
     };
     let (replay, run) = ((end, seen(replay)), (Some(Played::Ended(status)), seen(run)));

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use tila::compile;
-use tila::driver::{self, Recorder, World};
+use tila::driver::{self, Transcript, World};
 use tila::runtime::{Host, Instant, Options, Sent};
 use tila::source::{Code, Diagnostic};
 use tila::types::{AgentId, Performative, Position, ProtocolId, Side};
@@ -14,7 +14,7 @@ use crate::support::{Random, check, drawn, for_each_seed, join, run_with};
 
 /// Follows each conversation, as a reader of the run's log would.
 struct Auditor {
-    recorder: Recorder,
+    transcript: Transcript,
     /// By the conversation's number, its initiator and its participant.
     positions: HashMap<(u64, AgentId, AgentId), (ProtocolId, Position)>,
     log: Vec<String>,
@@ -22,15 +22,15 @@ struct Auditor {
 
 impl Host for Auditor {
     fn now(&mut self) -> Instant {
-        self.recorder.now()
+        self.transcript.now()
     }
 
     fn sleep_until(&mut self, time: Instant) {
-        self.recorder.sleep_until(time);
+        self.transcript.sleep_until(time);
     }
 
     fn random(&mut self) -> u64 {
-        self.recorder.random()
+        self.transcript.random()
     }
 
     fn arguments(&self) -> &[String] {
@@ -38,11 +38,11 @@ impl Host for Auditor {
     }
 
     fn print(&mut self, text: &str) -> bool {
-        self.recorder.print(text)
+        self.transcript.print(text)
     }
 
     fn report(&mut self, diagnostic: Diagnostic) {
-        self.recorder.report(diagnostic);
+        self.transcript.report(diagnostic);
     }
 
     fn trace(&mut self, _: &str) {}
@@ -73,8 +73,8 @@ fn audit(program: &str, fuel: i64) -> Auditor {
     let mut checked = check(program);
     let compiled = checked.compile(compile::Options { optimise: true });
     let compiled = compiled.unwrap_or_else(|| panic!("{}", drawn(checked.reports())));
-    let recorder = Recorder::new(World::simulated(0, Vec::new()));
-    let mut auditor = Auditor { recorder, positions: HashMap::new(), log: Vec::new() };
+    let transcript = Transcript::new(World::simulated(0, Vec::new()));
+    let mut auditor = Auditor { transcript, positions: HashMap::new(), log: Vec::new() };
     let mut options = Options { watch_messages: true, ..Options::default() };
     options.limits.fuel = fuel;
     driver::run(compiled.clone(), &mut auditor, options);
@@ -158,7 +158,7 @@ fn market(random: &mut Random) -> String {
 fn every_round_ends_and_every_message_is_legal() {
     for_each_seed(60, market, |program| {
         for fuel in [20_000, 1] {
-            let Recorder { output, diagnostics, .. } = audit(program, fuel).recorder;
+            let Transcript { output, diagnostics, .. } = audit(program, fuel).transcript;
             // A run that nobody watches takes short cuts.
             let mut unwatched = Options::default();
             unwatched.limits.fuel = fuel;
@@ -227,7 +227,7 @@ recipe Turn{role}(talk: Conversation(P.{role}), choice: Int) {{
 fn monitor_lets_only_legal_moves_through() {
     for_each_seed(40, free_for_all, |program| {
         for fuel in [20_000, 1] {
-            let diagnostics = audit(program, fuel).recorder.diagnostics;
+            let diagnostics = audit(program, fuel).transcript.diagnostics;
             assert!(diagnostics.is_empty(), "{diagnostics:?}");
         }
     });

@@ -1,7 +1,7 @@
 //! Typed JSON, as `spec/json.md` gives it.
 
 use tila::compile;
-use tila::driver::{Recorder, World};
+use tila::driver::{Transcript, World};
 use tila::runtime::Detached;
 use tila::types::Type;
 use tila::value::json::{self, UnknownFields};
@@ -28,7 +28,7 @@ fn read(ty: &str, text: &str) -> Result<(String, String), String> {
     let program = program.unwrap_or_else(|| panic!("{}", drawn(checked.reports())));
     let holder = program.schema.shapes.values().iter().find(|shape| &*shape.name == "Holder");
     let ty = holder.unwrap().slots[0].ty.clone();
-    let mut host = Recorder::new(World::simulated(0, Vec::new()));
+    let mut host = Transcript::new(World::simulated(0, Vec::new()));
     let mut program = Detached::new(program, &mut host);
     let mut read = |text: &str, ty| program.read_json(&json::parse(text).unwrap(), ty, UnknownFields::Refuse);
     let value = read(text, &ty).map_err(|mismatch| mismatch.to_string())?;

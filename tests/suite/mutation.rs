@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use tila::compile;
-use tila::driver::{self, Recorder, World};
+use tila::driver::{self, Transcript, World};
 use tila::runtime::{Host, Instant, Limits, Options};
 use tila::source::{Diagnostic, Report};
 use tila::store::DerivationLimits;
@@ -84,7 +84,7 @@ fn mutant(random: &mut Random) -> String {
 
 /// Ends the run once it has been busy for a while, since a mutant may well loop for ever.
 struct Impatient {
-    recorder: Recorder,
+    transcript: Transcript,
     events: usize,
 }
 
@@ -97,16 +97,16 @@ impl Impatient {
 
 impl Host for Impatient {
     fn now(&mut self) -> Instant {
-        self.recorder.now()
+        self.transcript.now()
     }
 
     fn sleep_until(&mut self, time: Instant) {
         let time = if self.has_patience() { time } else { time.saturating_add(LONGEST_RUN) };
-        self.recorder.sleep_until(time);
+        self.transcript.sleep_until(time);
     }
 
     fn random(&mut self) -> u64 {
-        self.recorder.random()
+        self.transcript.random()
     }
 
     fn arguments(&self) -> &[String] {
@@ -122,8 +122,8 @@ impl Host for Impatient {
     }
 
     fn report(&mut self, diagnostic: Diagnostic) {
-        if self.recorder.diagnostics.len() < 20 {
-            self.recorder.report(diagnostic);
+        if self.transcript.diagnostics.len() < 20 {
+            self.transcript.report(diagnostic);
         }
     }
 
@@ -153,13 +153,13 @@ fn damaged_programs_are_refused_or_run() {
         checked.reports().for_each(show);
         let Some(program) = program else { return assert!(checked.has_errors()) };
         std::hint::black_box(program.to_string());
-        let mut host = Impatient { recorder: Recorder::new(World::simulated(0, Vec::new())), events: 0 };
+        let mut host = Impatient { transcript: Transcript::new(World::simulated(0, Vec::new())), events: 0 };
         driver::run(
             program,
             &mut host,
             Options { until: Some(LONGEST_RUN), trace: true, limits, ..Options::default() },
         );
-        for diagnostic in host.recorder.diagnostics {
+        for diagnostic in host.transcript.diagnostics {
             show(Report { diagnostic, sources: checked.sources().clone() });
         }
     });

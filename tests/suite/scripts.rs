@@ -5,7 +5,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 use tila::compile;
-use tila::driver::{self, Recorder, World};
+use tila::driver::{self, Transcript, World};
 use tila::runtime::Options;
 use tila::source::Code;
 
@@ -100,7 +100,7 @@ fn a_script_with_words_swapped_never_panics_and_runs_alike_either_way() {
     for_each_seed(200, make, |script| {
         let mut checked = check(script);
         let [fast, plain] = [true, false].map(|optimise| {
-            let mut host = Recorder::new(World::simulated(0, Vec::new()));
+            let mut host = Transcript::new(World::simulated(0, Vec::new()));
             let mut options = Options::default();
             options.limits.call_depth = 1000;
             checked

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tila::compile;
-use tila::driver::{self, Checked, Recorder, World};
+use tila::driver::{self, Checked, Transcript, World};
 use tila::runtime::{Options, Summary};
 use tila::source::Report;
 use walkdir::WalkDir;
@@ -31,7 +31,7 @@ pub fn drawn(reports: impl Iterator<Item = Report>) -> String {
 pub fn run_with(checked: &mut Checked, optimise: bool, options: Options) -> Run {
     let program = checked.compile(compile::Options { optimise });
     let program = program.unwrap_or_else(|| panic!("{}", drawn(checked.reports())));
-    let mut host = Recorder::new(World::simulated(0, Vec::new()));
+    let mut host = Transcript::new(World::simulated(0, Vec::new()));
     let summary = driver::run(program, &mut host, options);
     let report = |diagnostic| Report { diagnostic, sources: checked.sources().clone() };
     Run { output: host.output, reports: drawn(host.diagnostics.into_iter().map(report)), summary }

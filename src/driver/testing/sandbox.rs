@@ -1,6 +1,6 @@
 //! The host of a trial. It has the simulated clock, starts no program, and writes no file.
 
-use crate::driver::{Recorder, World};
+use crate::driver::{Transcript, World};
 use crate::runtime::exchange::{Contents, Data, Event, Order, Source};
 use crate::runtime::{Host, Instant};
 use crate::source::Diagnostic;
@@ -9,7 +9,7 @@ use crate::source::Diagnostic;
 const OUTPUT_KEPT: usize = 64 << 10;
 const WARNINGS_KEPT: usize = 10;
 
-pub struct Sandbox(Recorder);
+pub struct Sandbox(Transcript);
 
 /// Whether two schedules have met one fault, whatever its values.
 pub fn is_same(one: &Diagnostic, other: &Diagnostic) -> bool {
@@ -18,7 +18,7 @@ pub fn is_same(one: &Diagnostic, other: &Diagnostic) -> bool {
 
 impl Sandbox {
     pub fn new(seed: u64, arguments: Vec<String>) -> Sandbox {
-        Sandbox(Recorder::new(World::simulated(seed, arguments)))
+        Sandbox(Transcript::new(World::simulated(seed, arguments)))
     }
 
     /// The first, which has ended the trial.

@@ -1,7 +1,7 @@
 //! Long-lived processes, TCP peers and host tasks.
 
 use tila::compile;
-use tila::driver::{self, Recorder, World};
+use tila::driver::{self, Transcript, World};
 use tila::runtime::Options;
 
 use super::{Started, has_python, run, run_cleanly};
@@ -170,7 +170,7 @@ fn a_host_task_answers_at_once_or_from_another_thread() {
     world.register("Same", |arguments, reply| reply.send(Ok(arguments.into())));
     world.register("Later", |_, reply| drop(std::thread::spawn(|| reply.send(Ok("7".into())))));
     world.register("Lost", |_, _| {});
-    let mut host = Recorder::new(world);
+    let mut host = Transcript::new(world);
     driver::run(
         check(program).compile(compile::Options { optimise: true }).unwrap(),
         &mut host,

@@ -6,7 +6,7 @@ mod random;
 use std::path::Path;
 
 use tila::driver::content::{self, Content, Contents, Finding, Verdict};
-use tila::driver::{self, Checked, Recorder, World};
+use tila::driver::{self, Checked, Transcript, World};
 
 use crate::support::{drawn, read};
 
@@ -14,7 +14,7 @@ const SHOP: &str = "examples/content/shop.agent";
 
 fn with<T>(mut ontology: Option<Checked>, test: impl FnOnce(&mut Contents) -> T) -> T {
     ontology.iter().for_each(|it| assert!(!it.has_errors(), "{}", drawn(it.reports())));
-    let mut host = Recorder::new(World::simulated(0, Vec::new()));
+    let mut host = Transcript::new(World::simulated(0, Vec::new()));
     driver::with_stack(|| test(&mut Contents::new(ontology.as_mut(), &mut host)))
 }
 
@@ -395,7 +395,7 @@ fn whatever_a_program_can_send_passes() {
         let mut checked = program(&format!("{declarations}Println({construction})")).unwrap();
         let compiled = checked.compile(tila::compile::Options { optimise: false });
         let compiled = compiled.unwrap_or_else(|| panic!("{}", drawn(checked.reports())));
-        let mut host = Recorder::new(World::simulated(0, Vec::new()));
+        let mut host = Transcript::new(World::simulated(0, Vec::new()));
         let detached = tila::runtime::Detached::new(compiled.clone(), &mut host);
         let value = compiled.constants.iter().rfind(|it| tila::value::Form::of(it).is_some()).unwrap();
         let json = detached.names().json(value, &tila::types::Type::DYNAMIC);

@@ -7,7 +7,7 @@ mod planted;
 use std::path::Path;
 
 use tila::driver::testing::{Faults, Outcome, Settings, Suite, Test};
-use tila::driver::{self, Recorder, World};
+use tila::driver::{self, Transcript, World};
 use tila::runtime::Options;
 
 use crate::command::tila_in;
@@ -57,7 +57,7 @@ fn quiet_programs() -> impl Iterator<Item = (Suite, String)> {
         }
         let program =
             driver::check_text(&path, text.clone()).compile(tila::compile::Options { optimise: true })?;
-        let mut host = Recorder::new(World::simulated(0, Vec::new()));
+        let mut host = Transcript::new(World::simulated(0, Vec::new()));
         driver::run(program, &mut host, Options::default());
         println!("{}", path.display());
         Some((Suite::load(&path, text), host.output))
