@@ -38,6 +38,16 @@ export function clip(text, length) {
 }
 
 /**
+ * An agent's kind, and its key or number.
+ * @param {string} name
+ * @returns {[string, string]}
+ */
+export function splitName(name) {
+  const end = name.search(/[(#]|$/);
+  return [name.slice(0, end), name.slice(end)];
+}
+
+/**
  * The golden angle keeps the hues of any number of kinds apart.
  * @param {number} kind
  */

@@ -1,7 +1,7 @@
 // Draws the society. d3-force places the nodes, and they stay put until the graph's shape changes.
 
 import { put, svg } from "tila/dom";
-import { clip, colour, count, mood, short } from "tila/format";
+import { clip, colour, count, mood, short, splitName } from "tila/format";
 
 /** @typedef {{x: number, y: number}} Point */
 /** @typedef {Point & {fx?: number, fy?: number}} Place */
@@ -158,7 +158,7 @@ export class Graph {
     if (this.#fits && nodes.length > 0) {
       const [xs, ys] = [nodes.map((it) => it.x), nodes.map((it) => it.y)];
       const [left, right, top, bottom] = [Math.min(...xs), Math.max(...xs), Math.min(...ys), Math.max(...ys)];
-      const [width, height] = [Math.max(560, right - left + 190), Math.max(420, bottom - top + 150)];
+      const [width, height] = [Math.max(560, right - left + 190), Math.max(420, bottom - top + 200)];
       this.#view = { x: (left + right - width) / 2, y: (top + bottom - height) / 2, width, height };
     }
     this.#frame();
@@ -169,7 +169,7 @@ export class Graph {
    * @param {Point} place
    */
   #node(node, { x, y }) {
-    const [radius, isKind] = [radiusOf(node), node.id === null];
+    const [radius, isKind, [kind, key]] = [radiusOf(node), node.id === null, splitName(node.name)];
     return svg(
       "g",
       {
@@ -189,7 +189,8 @@ export class Graph {
       svg("circle", { r: radius + 5, class: "halo" }),
       svg("circle", { r: radius }),
       svg("text", { class: "initial" }, isKind ? short(node.count) : node.name.slice(0, 1)),
-      svg("text", { class: "name", y: radius + 18 }, clip(node.name, 26)),
+      svg("text", { class: "name", y: radius + 18 }, clip(kind, 20)),
+      key && svg("text", { class: "label", y: radius + 32 }, clip(key, 20)),
     );
   }
 

@@ -1,7 +1,7 @@
 // Draws a page of messages as a sequence diagram.
 
 import { html, redraw, svg } from "tila/dom";
-import { clip, colour, duration, mood } from "tila/format";
+import { clip, colour, duration, mood, splitName } from "tila/format";
 import { choose } from "tila/state";
 import { empty } from "tila/widgets";
 
@@ -26,23 +26,26 @@ export function showSequence(element, newestFirst) {
  * @param {number} room
  */
 function diagram(messages, room) {
-  const byId = new Map(messages.flatMap(({ from, to }) => [from, to]).map((agent) => [agent.id, agent]));
-  const agents = [...byId.values()].sort((one, other) => one.id - other.id);
-  const column = Math.max(NARROWEST, Math.floor((room - GUTTER) / agents.length));
-  const [width, height] = [GUTTER + column * agents.length, ROW * (messages.length + 0.6)];
+  const lifelines = lifelinesOf(messages, room);
+  const column = Math.max(NARROWEST, Math.floor((room - GUTTER) / lifelines.length));
+  const [width, height] = [GUTTER + column * lifelines.length, ROW * (messages.length + 0.6)];
   /** @param {Named} agent */
-  const xOf = (agent) => GUTTER + column * (agents.findIndex((it) => it.id === agent.id) + 0.5);
-  const heads = agents.map((agent) => {
-    const [kind, key] = agent.name.split(/(?=[(#])/);
-    const attributes = { title: agent.name, "--colour": colour(agent.kind), click: () => choose({ agent }) };
-    return html(
-      "button",
-      attributes,
-      html("b", {}, kind),
-      key && html("span", {}, agent.name.slice(kind?.length)),
-    );
+  const xOf = (agent) =>
+    GUTTER + column * (lifelines.findIndex((line) => line.some((it) => it.id === agent.id)) + 0.5);
+  const heads = lifelines.map(([agent, ...others]) => {
+    const [kind, key] = splitName(agent.name);
+    const title = [agent, ...others].map((it) => it.name).join("\n");
+    const attributes = {
+      title,
+      "--colour": colour(agent.kind),
+      click: () => others.length || choose({ agent }),
+    };
+    const detail = others.length > 0 ? `${others.length + 1} agents` : key;
+    return html("button", attributes, html("b", {}, kind), detail && html("span", {}, detail));
   });
-  const lines = agents.map((agent) => svg("path", { class: "lifeline", d: `M${xOf(agent)},0 V${height}` }));
+  const lines = lifelines.map(([agent]) =>
+    svg("path", { class: "lifeline", d: `M${xOf(agent)},0 V${height}` }),
+  );
   const arrows = messages.map((message, index) => {
     const { time, performative, content } = message;
     const [from, to, y] = [xOf(message.from), xOf(message.to), ROW * (index + 0.85)];
@@ -67,4 +70,23 @@ function diagram(messages, room) {
     html("div", { class: "heads", "--column": `${column}px`, "--gutter": `${GUTTER}px` }, heads),
     svg("svg", { class: "sequence", width, height, role: "img", "aria-label": "Messages" }, lines, arrows),
   ];
+}
+
+/**
+ * One for each agent. Where those do not fit, the agents of a numerous kind share one.
+ * @param {Message[]} messages
+ * @param {number} room
+ * @returns {[Named, ...Named[]][]}
+ */
+function lifelinesOf(messages, room) {
+  const byId = new Map(messages.flatMap(({ from, to }) => [from, to]).map((agent) => [agent.id, agent]));
+  const agents = [...byId.values()].sort((one, other) => one.id - other.id);
+  const fit = GUTTER + NARROWEST * agents.length <= room;
+  return agents.flatMap((agent) => {
+    const kin = agents.filter((it) => it.kind === agent.kind);
+    // Messages within one lifeline would all look like an agent's to itself.
+    const talksWithin = messages.some(({ from, to }) => from.kind === agent.kind && to.kind === agent.kind);
+    if (fit || kin.length <= 3 || talksWithin) return [[agent]];
+    return kin[0] === agent ? [[agent, ...kin.slice(1)]] : [];
+  });
 }
