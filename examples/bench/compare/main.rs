@@ -53,6 +53,20 @@ const WORKLOADS: &[Workload] = &[
     workload("startup", "", "hello", &[Clips630("hello"), Lua]),
 ];
 
+type Report = fn() -> Result<(), String>;
+
+/// The first four add rows to the table of the workloads, and the others print their own.
+const REPORTS: &[(&str, Report)] = &[
+    ("pizza", pizza::report),
+    ("validate", validate::report),
+    ("logs", logs::report),
+    ("calls", calls::report),
+    ("load", load::report),
+    ("state", state::report),
+    ("explore", explore::report),
+    ("recording", recording::report),
+];
+
 fn main() -> ExitCode {
     if let Some(played) = calls::play() {
         return played.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
@@ -89,29 +103,5 @@ fn compare(is_wanted: &dyn Fn(&str) -> bool) -> Result<(), String> {
             print_row(&label, &samples[0], Some((peer, theirs)));
         }
     }
-    if is_wanted("load") {
-        load::report()?;
-    }
-    if is_wanted("explore") {
-        explore::report()?;
-    }
-    if is_wanted("logs") {
-        logs::report()?;
-    }
-    if is_wanted("calls") {
-        calls::report()?;
-    }
-    if is_wanted("pizza") {
-        pizza::report()?;
-    }
-    if is_wanted("recording") {
-        recording::report()?;
-    }
-    if is_wanted("state") {
-        state::report()?;
-    }
-    if is_wanted("validate") {
-        validate::report()?;
-    }
-    Ok(())
+    REPORTS.iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(_, report)| report())
 }
