@@ -90,7 +90,10 @@ impl Viewer {
         let command =
             text.trim_start().strip_prefix(':').map(|it| it.split_whitespace().next().unwrap_or(""));
         if command.is_some_and(|command| !COMMANDS.contains(&command)) {
-            return Err(format!("the commands here are :{}", COMMANDS.join(", :")));
+            return Err(format!(
+                "the bar at the foot resumes, pauses and steps; the commands here are :{}",
+                COMMANDS.join(", :")
+            ));
         }
         let reply = self.converse(|repl| repl.submit_in(agent, text));
         self.stir();

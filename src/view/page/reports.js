@@ -20,6 +20,9 @@ export function reports() {
       picked = picked?.conversation === opening.conversation ? undefined : opening;
       choose();
     };
+    // The count is that of the whole conversation, which an earlier step cannot know.
+    const isOver = last.step <= state.at;
+    const size = isOver ? ` · ${count(messages, "message")}` : "";
     return html(
       "button",
       { class: "row conversation", "aria-pressed": String(opening.conversation === shown), click },
@@ -30,8 +33,8 @@ export function reports() {
         " ",
         html("code", {}, opening.content),
       ),
-      last.step <= state.at ? tag(last.performative, mood(last.performative)) : tag("open"),
-      html("small", {}, `${duration(opening.time)} · ${protocol} · ${count(messages, "message")}`),
+      isOver ? tag(last.performative, mood(last.performative)) : tag("open"),
+      html("small", {}, `${duration(opening.time)} · ${protocol}${size}`),
     );
   };
   const element = html(
