@@ -15,7 +15,8 @@ pub fn report() -> Result<(), String> {
         _ = writeln!(text, "{id},customer {customer},{}.{:02},{status},{placed}", cents / 100, cents % 100);
     }
     let file = format!("{}/orders.csv", env!("CARGO_TARGET_TMPDIR"));
-    std::fs::write(&file, &text).map_err(|error| error.to_string())?;
+    let megabytes = text.len() / 1_000_000;
+    std::fs::write(&file, text).map_err(|error| error.to_string())?;
     let run = Invocation::of([env!("CARGO_BIN_EXE_tila"), "run", "examples/bench/load.agent", "--", &file]);
     let (sample, checksum) =
         (&side_by_side(vec![&run])?[0], format!("load {ROWS} {}", ROWS * (ROWS + 1) / 2));
@@ -23,6 +24,6 @@ pub fn report() -> Result<(), String> {
         return Err(format!("load printed `{}` instead of `{checksum}`", sample.output.trim()));
     }
     println!("\n| CSV rows | Size | Time | Memory |\n| ---: | ---: | ---: | ---: |");
-    println!("| {ROWS} | {} MB | {sample} |", text.len() / 1_000_000);
+    println!("| {ROWS} | {megabytes} MB | {sample} |");
     Ok(())
 }

@@ -42,6 +42,8 @@ impl Invocation {
 
     pub fn run(&self) -> Result<Sample, String> {
         let failed = |error: std::io::Error| format!("{}: {error}", self.0[0]);
+        // On Linux a child's peak memory starts at the peak of this process, which this resets.
+        _ = std::fs::write("/proc/self/clear_refs", "5");
         let started = Instant::now();
         let mut command = Command::new(&self.0[0]);
         let mut child = command
@@ -87,7 +89,7 @@ pub fn print_row(workload: &str, own: &Sample, peer: Option<(&str, &Sample)>) {
         Some((name, theirs)) => {
             println!("| {workload} | {own} | {name} | {theirs} | {:.1}x |", theirs.seconds / own.seconds)
         }
-        None => println!("| {workload} | {own} | none installed | | | |"),
+        None => println!("| {workload} | {own} | none | | | |"),
     }
 }
 
