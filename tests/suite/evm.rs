@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use crate::support::{python_with, run};
+use crate::support::{has_python, run};
 
 /// Prints the training sets, the dictionaries built from them, a history and the model fitted to it.
 const PROGRAM: &str = r#"
@@ -27,9 +27,11 @@ Println("model\t{model.base}\t{model.per_record}\t{model.per_task}\t{model.r_squ
 
 #[test]
 fn weights_and_regression_agree_with_scipy() {
-    let Some(python) = python_with("scipy") else { return };
+    if !has_python("scipy") {
+        return;
+    }
     let figures = run(PROGRAM).output;
-    let mut command = Command::new(python);
+    let mut command = Command::new("python3");
     let mut oracle = command.arg("tests/suite/evm.py").stdin(Stdio::piped()).spawn().unwrap();
     oracle.stdin.take().unwrap().write_all(figures.as_bytes()).unwrap();
     assert!(oracle.wait().unwrap().success(), "SciPy disagrees");

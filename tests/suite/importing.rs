@@ -12,7 +12,7 @@ use crate::support::{drawn, for_each_seed, read, run_with};
 fn corpus(name: &str) -> Option<std::path::PathBuf> {
     let path = Path::new("../shared/corpus").join(name);
     if !path.exists() {
-        println!("skipped: {} is absent", path.display());
+        crate::support::skip(&format!("{} is absent", path.display()));
     }
     path.exists().then_some(path)
 }

@@ -104,7 +104,7 @@ fn turtle(text: &str) -> String {
 
 fn corpus(name: &str) -> Option<Reading> {
     if !Path::new(CORPUS).is_dir() {
-        println!("skipped: there is no {CORPUS}");
+        crate::support::skip(&format!("there is no {CORPUS}"));
         return None;
     }
     Some(Reading::of_file(&Path::new(CORPUS).join(name)))

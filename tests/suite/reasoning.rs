@@ -95,7 +95,7 @@ fn every_class_that_a_fault_spreads_to_has_its_chain() {
 fn published_ontologies_have_only_their_known_faults() {
     let corpus = Path::new("../shared/corpus/ontologies");
     if !corpus.is_dir() {
-        return eprintln!("skipped: {} is absent", corpus.display());
+        return crate::support::skip(&format!("{} is absent", corpus.display()));
     }
     let verdict_on = |file| verdict(&check_ontology(&corpus.join(file), &Progress::default()).unwrap());
     assert_eq!(verdict_on("pizza.owl"), "CheeseyVegetableTopping IceCream");

@@ -115,7 +115,7 @@ fn a_script_with_words_swapped_never_panics_and_runs_alike_either_way() {
 fn the_benchmarks_of_the_2023_interpreter_run() {
     let peers = Path::new("../shared/peers");
     if !peers.exists() {
-        return eprintln!("skipped: {} is absent", peers.display());
+        return crate::support::skip(&format!("{} is absent", peers.display()));
     }
     let items: Vec<i64> = std::iter::successors(Some(42i64), |seed| Some(seed * 48271 % 2147483647))
         .skip(1)

@@ -85,7 +85,7 @@ fn results(graph: &Graph, with_messages: bool) -> Vec<String> {
 fn the_tests_of_the_standard_get_their_reports() {
     let paths = files("../shared/corpus/shacl/core", "ttl");
     if paths.is_empty() {
-        return eprintln!("skipped: ../shared/corpus/shacl is absent");
+        return crate::support::skip("../shared/corpus/shacl is absent");
     }
     let mut run = 0;
     for path in paths {

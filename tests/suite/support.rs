@@ -91,18 +91,19 @@ impl Random {
     }
 }
 
-/// A Python that has a module, which `.ci/run` installs. If there is none, it says that the test is skipped.
-pub fn python_with(module: &str) -> Option<&'static str> {
-    let has_it = |python: &&str| {
-        let import = Command::new(python).args(["-c", &format!("import {module}")]).output();
-        import.is_ok_and(|it| it.status.success())
-    };
-    let python = ["target/python/bin/python", "python3"].into_iter().find(has_it);
-    if python.is_none() {
-        // Unlike `eprintln!`, this is not swallowed when the test passes.
-        _ = writeln!(std::io::stderr(), "skipped: Python has no `{module}`; `.ci/run` installs it");
+/// Says why a test does nothing. Unlike `eprintln!`, this is not swallowed when the test passes.
+pub fn skip(reason: &str) {
+    _ = writeln!(std::io::stderr(), "skipped: {reason}");
+}
+
+/// Whether `python3` has a module, which `.ci/run` installs. If not, it says that the test is skipped.
+pub fn has_python(module: &str) -> bool {
+    let import = Command::new("python3").args(["-c", &format!("import {module}")]).output();
+    let has_it = import.is_ok_and(|it| it.status.success());
+    if !has_it {
+        skip(&format!("python3 has no `{module}`; `.ci/run` installs it"));
     }
-    python
+    has_it
 }
 
 /// All the files of one sort under a folder, in order.
@@ -130,7 +131,7 @@ pub fn examples() -> Vec<PathBuf> {
         let found = std::process::Command::new("python3").args(["-c", CHECK, &packages]).output();
         let found = found.is_ok_and(|output| output.status.success());
         if !found {
-            eprintln!("skipped: {} needs python3 with its requirements.txt", main.display());
+            skip(&format!("{} needs python3 with its requirements.txt", main.display()));
         }
         found
     };

@@ -17,15 +17,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use crate::command::{Outcome, tila_in};
-
-pub fn has_python(module: &str) -> bool {
-    let found = Command::new("python3").args(["-c", &format!("import {module}")]).output();
-    let found = found.is_ok_and(|output| output.status.success());
-    if !found {
-        eprintln!("skipped: there is no python3 with `{module}`");
-    }
-    found
-}
+use crate::support::has_python;
 
 /// A folder with a program and the Python files beside it.
 fn folder_with(program: &str) -> TempDir {

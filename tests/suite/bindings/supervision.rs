@@ -69,7 +69,7 @@ fn the_death_of_tila_ends_the_whole_group() {
             Started::of(command.current_dir(folder.path()).args(["run", "main.agent"]).process_group(0));
         // A shell has the jobs that it starts in the background ignore Ctrl-C, and this test may be one.
         if signal == Signal::INT && ignores_interrupts() {
-            eprintln!("skipped: SIGINT is ignored here");
+            crate::support::skip("SIGINT is ignored here");
             tila.0.kill().unwrap();
         } else {
             kill_process_group(Pid::from_child(&tila.0), signal).unwrap();

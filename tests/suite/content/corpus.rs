@@ -11,7 +11,7 @@ use crate::support::{files, read};
 fn corpus(path: &str) -> Option<PathBuf> {
     let path = PathBuf::from("../shared/corpus").join(path);
     path.exists().then_some(path).or_else(|| {
-        eprintln!("skipped: the corpus is absent");
+        crate::support::skip("the corpus is absent");
         None
     })
 }

@@ -6,8 +6,8 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
-use crate::bindings::has_python;
 use crate::command::command;
+use crate::support::has_python;
 
 const ALL_PAGES: [&str; 5] =
     ["data-primary", "data-secondary", "duty-manager", "platform-lead", "platform-primary"];

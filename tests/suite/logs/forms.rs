@@ -276,10 +276,11 @@ fn a_tagged_message_without_a_performative_asks_for_its_service() {
     assert_eq!(write_log(&messages, Form::Tagged).0, text);
 }
 
-/// `.ci/run` installs pykqml in `target/python`.
 #[test]
 fn pykqml_reads_what_is_written() {
-    let Some(python) = crate::support::python_with("kqml") else { return };
+    if !crate::support::has_python("kqml") {
+        return;
+    }
     let messages = std::cell::RefCell::new(Vec::new());
     for_each_seed(
         500,
@@ -292,7 +293,7 @@ fn pykqml_reads_what_is_written() {
     }
     let mut log = tempfile::NamedTempFile::new().unwrap();
     log.write_all(write_log(&messages, Form::Kqml).0.as_bytes()).unwrap();
-    let mut command = Command::new(python);
+    let mut command = Command::new("python3");
     command.arg("examples/bench/peers/with_pykqml.py").arg(log.path()).arg("--list").stderr(Stdio::inherit());
     let output = String::from_utf8(command.output().unwrap().stdout).unwrap();
     assert_eq!(output.lines().count(), messages.len());

@@ -40,7 +40,7 @@ fn corpus(folder: &str, extension: &str) -> Vec<PathBuf> {
     let paths = crate::support::files(&folder, extension);
     if paths.is_empty() {
         assert!(!Path::new(&folder).exists(), "{folder} has no logs");
-        eprintln!("skipped: {folder} is absent");
+        crate::support::skip(&format!("{folder} is absent"));
     }
     paths
 }

@@ -2,7 +2,6 @@
 
 mod server;
 
-use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
@@ -127,12 +126,7 @@ fn answers_stay_small_in_a_large_society() {
 fn the_page_works_in_chromium() {
     let chromium = "/usr/bin/chromium";
     if ![chromium, "tests/page/node_modules"].iter().all(|path| Path::new(path).exists()) {
-        // Unlike `eprintln!`, this is not swallowed when the test passes.
-        _ = writeln!(
-            std::io::stderr(),
-            "skipped: the page's test needs Chromium and Node; `.ci/run` installs them"
-        );
-        return;
+        return crate::support::skip("the page's test needs Chromium and Node; `.ci/run` installs them");
     }
     let mut node = Command::new("node");
     let output =
