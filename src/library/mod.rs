@@ -29,8 +29,6 @@ pub const SOURCES: &[(&str, &str)] = &[
 
 /// The most items in one list.
 pub const MAX_ITEMS: usize = 100_000_000;
-/// The most bytes in one text.
-pub const MAX_TEXT: usize = 1 << 30;
 
 thread_local! {
     static SIZE_LIMIT: std::cell::Cell<usize> = const { std::cell::Cell::new(usize::MAX) };

@@ -6,8 +6,7 @@ use std::rc::Rc;
 
 use fancy_regex::Regex;
 
-use super::MAX_TEXT;
-use crate::value::{FailureKind, Fault, Outcome, Text, Value};
+use crate::value::{FailureKind, Fault, MAX_TEXT, Outcome, Text, Value};
 
 pub fn check_text_size(bytes: usize) -> Result<(), Fault> {
     super::check_size(bytes, MAX_TEXT, "a text", "bytes")

@@ -159,7 +159,7 @@ impl Runtime<'_> {
     fn perform(&mut self, operation: Operation, arguments: &mut [Value]) -> Result<Next, Fault> {
         use Operation::*;
         match operation {
-            Print | Println => return Ok(self.print(arguments.first(), operation == Println)),
+            Print | Println => return self.print(arguments.first(), operation == Println),
             Exit => {
                 let status = u8::try_from(arguments[0].as_int())
                     .map_err(|_| FailureKind::Constraint.because("an exit status is from 0 to 255"))?;
@@ -249,16 +249,17 @@ impl Runtime<'_> {
         DONE
     }
 
-    pub(super) fn print(&mut self, value: Option<&Value>, ends_line: bool) -> Next {
+    pub(super) fn print(&mut self, value: Option<&Value>, ends_line: bool) -> Result<Next, Fault> {
         let mut text = Text::default();
         value.into_iter().for_each(|value| self.machine.names().append(&mut text, value));
+        crate::library::check_text_size(text.len())?;
         text.push_str(if ends_line { "\n" } else { "" });
         if self.machine.host.print(&text) {
-            return Next::Continue(Value::Unit);
+            return DONE;
         }
         self.machine.host.record(|| Entry::Preempt);
         self.exit = Some(0);
-        Next::Exit
+        Ok(Next::Exit)
     }
 
     fn query(&mut self, query: QueryId, all: bool, inputs: Window) -> Outcome {

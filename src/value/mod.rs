@@ -25,7 +25,7 @@ pub use hash::Hasher;
 pub use list::List;
 pub use names::{AgentName, Names};
 pub use notation::{Notation, at_w_t};
-pub use print::show_duration;
+pub use print::{MAX_TEXT, show_duration};
 
 use crate::types::{AgentId, Repr, ShapeId};
 

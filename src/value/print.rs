@@ -7,16 +7,26 @@ use crate::types::{AgentId, ShapeId, ShapeKind};
 
 /// The most characters of a value that a message quotes.
 const BRIEF: usize = 160;
+/// The most bytes in one text.
+pub const MAX_TEXT: usize = 1 << 30;
 
 impl Names<'_> {
-    /// Appends a value as `Println` and interpolation show it: a text stands without quotes.
+    /// Appends a value as `Println` and interpolation show it: a text stands without quotes. Shared parts
+    /// can make that exponentially long, so it stops once `out` is past `MAX_TEXT`.
     pub fn append(&self, out: &mut Text, value: &Value) {
+        struct Bounded<'a>(&'a mut Text);
+        impl Write for Bounded<'_> {
+            fn write_str(&mut self, text: &str) -> fmt::Result {
+                self.0.push_str(text);
+                if self.0.len() > MAX_TEXT { Err(fmt::Error) } else { Ok(()) }
+            }
+        }
         match value {
             Value::Text(text) => out.push_str(text),
             _ if Form::of(value).is_some() => {
                 self.write_construction(out, value, Notation::Plain).unwrap_or_default()
             }
-            value => self.write(out, value).unwrap_or_default(),
+            value => self.write(&mut Bounded(out), value).unwrap_or_default(),
         }
     }
 

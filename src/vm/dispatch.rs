@@ -503,6 +503,7 @@ fn interpolate(names: Names, parts: &mut [Value]) -> Outcome {
         check_text_size(text.len() + part.as_text().len())?;
         names.append(&mut text, part);
     }
+    check_text_size(text.len())?;
     clear(parts);
     Ok(Value::text(text))
 }

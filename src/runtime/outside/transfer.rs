@@ -97,7 +97,7 @@ impl Runtime<'_> {
                     data::to_text(names, &facts, *fact, format, dialect, self.outside.header != header)
                         .map_err(failed)?;
                 self.outside.header = header;
-                return Ok(self.print(Some(&Value::text(text)), false));
+                return self.print(Some(&Value::text(text)), false);
             }
         };
         Ok(self.order_call(None, request))
