@@ -117,3 +117,12 @@ fn a_date_is_no_time() {
         "contradiction"
     );
 }
+
+#[test]
+fn a_named_value_is_counted_for_a_class_and_not_for_an_individual() {
+    let unchecked = |subject: &str| {
+        check(&format!("{subject} [ owl:onProperty :p ; owl:hasValue :b ] .")).summary["unchecked_axioms"]
+            .clone()
+    };
+    assert_eq!([unchecked(":A rdfs:subClassOf"), unchecked(":a a")], [1, 0]);
+}

@@ -1,6 +1,6 @@
 //! Finds the axioms among the triples, and states each as facts.
 
-use super::classes::{BUILT_IN, CONSTRUCTORS, MALFORMED};
+use super::classes::{BUILT_IN, CONSTRUCTORS, MALFORMED, NAMED_VALUE};
 use super::{Axiom, Class, Gap, LITERAL, NOTHING, Property, Reader, THING};
 use crate::formats::rdf::vocabulary::{is_built_in, owl, rdf, rdfs};
 use crate::formats::rdf::{Node, Triple};
@@ -215,7 +215,8 @@ impl Reader<'_> {
 
     fn subclass(&mut self, sub: Class, class: Class) {
         let (premise, conclusion) = (self.seek(sub), self.conclude(class));
-        self.note(premise.or(conclusion));
+        // What an individual says of another does reach it.
+        self.note(premise.or(conclusion.filter(|&gap| gap != NAMED_VALUE || !self.is_assertion)));
         self.state("SubClass", &[sub, class]);
         // What cannot be recognised can still be denied of whatever is outside its superclass.
         if premise.is_some() {

@@ -15,6 +15,7 @@ const CHOICE: Gap = "unions or enumerations that leave a choice";
 const COUNTING: Gap = "upper cardinalities above one";
 const NEGATIVE_PREMISE: Gap = "definitions by a complement, a universal restriction or a cardinality";
 const SEVERAL_VALUES: Gap = "lower cardinalities above one on data properties";
+pub const NAMED_VALUE: Gap = "what a class says of a named individual";
 const SELF: Gap = "self restrictions";
 
 /// The predicates that make their subject a class expression.
@@ -281,6 +282,7 @@ impl Reader<'_> {
             return gap;
         }
         let gap = match self.form(class) {
+            (Form::Named(Name::Individual(_)), true) => Some(NAMED_VALUE),
             (Form::Named(_), _) => None,
             (Form::Both(one, other), true) => {
                 self.fact("Implies", &[class, one]);
