@@ -12,9 +12,9 @@ use crate::driver::recording::is_recording;
 use crate::driver::{MessageLog, Output, Unreadable, is_source};
 use crate::formats::file;
 use crate::formats::message::{Form, Reader};
-use crate::source::{Code, Report, count, printable};
+use crate::source::{Code, Report, count, is_same_file, printable};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct RunLog {
     /// Write every message to this file, in the form of its extension, or else as JSON Lines
     #[arg(long, value_name = "FILE")]
@@ -61,9 +61,7 @@ pub fn create<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) ->
     }
     let failed =
         |reason: &dyn std::fmt::Display| misused(format!("cannot write `{}`: {reason}", path.display()));
-    if let Ok(own) = path.canonicalize()
-        && inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == own))
-    {
+    if inputs.into_iter().any(|input| is_same_file(input, path)) {
         return Err(failed(&"it is also an input"));
     }
     if let Some(kind) = stored_kind(path) {
@@ -73,7 +71,7 @@ pub fn create<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) ->
 }
 
 fn stored_kind(path: &Path) -> Option<&'static str> {
-    let is_database = || file::starts_with(path, b"SQLite format 3\0");
+    let is_database = || file::starts_with(path, crate::data::DATABASE_START);
     is_recording(path).then_some("a recording").or_else(|| is_database().then_some("a database"))
 }
 

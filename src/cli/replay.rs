@@ -24,6 +24,11 @@ pub struct Record {
 }
 
 impl Record {
+    #[cfg(feature = "view")]
+    pub fn to(path: PathBuf) -> Record {
+        Record { record: Some(path), record_secrets: false }
+    }
+
     pub fn is_wanted(&self) -> bool {
         self.record.is_some()
     }

@@ -36,6 +36,29 @@ pub struct Arguments {
     arguments: Vec<String>,
 }
 
+#[cfg(feature = "view")]
+impl Arguments {
+    /// `tila run --simulate --record`.
+    pub fn recorded(
+        file: PathBuf,
+        recording: PathBuf,
+        settings: &crate::repl::Settings,
+        until: Option<i64>,
+    ) -> Arguments {
+        Arguments {
+            file,
+            simulate: true,
+            seed: settings.seed,
+            until,
+            trace: false,
+            log: Default::default(),
+            state: None,
+            record: super::replay::Record::to(recording),
+            arguments: settings.arguments.clone(),
+        }
+    }
+}
+
 pub fn duration(text: &str) -> Result<i64, &'static str> {
     syntax::duration(text).ok_or("a duration is a number with a unit (us, ms, s, m, h or d), such as 10m")
 }

@@ -32,7 +32,7 @@ impl Kept {
         writer: Option<Writer>,
     ) -> Result<Summary, u8> {
         let (path, warn) = (self.path.display(), |warning: &str| remark(&format!("warning: {warning}\n")));
-        self.state.run_recorded(checked, program, host, options, writer, warn).map_err(|unkept| {
+        self.state.run(checked, program, host, options, writer, warn).map_err(|unkept| {
             remark(&match unkept {
                 Unkept::Unusable(why) => format!("error: cannot keep the state in {path}: {why}\n"),
                 Unkept::Loss(Loss { message, rows: (table, condition) }) => format!(

@@ -1,13 +1,11 @@
 //! `tila view`.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-
-use clap::Parser;
 
 use super::{FAILED, Status, misused, print, remark, run};
 use crate::driver::recording::is_recording;
 use crate::repl::{Settings, Unloaded};
+use crate::source::has_extension;
 use crate::view::{Pace, Server, Viewer};
 
 #[derive(clap::Args)]
@@ -72,8 +70,7 @@ fn load(file: &Path, settings: Settings, pace: Pace) -> Result<Viewer, u8> {
 /// A program is run and recorded first. The status is that of the run.
 fn write_page(file: &Path, target: &Path, settings: Settings, pace: Pace) -> Status {
     let failed = |error| misused(format!("cannot write {}: {error}", target.display()));
-    if !target.extension().is_some_and(|it| it.eq_ignore_ascii_case("html") || it.eq_ignore_ascii_case("htm"))
-    {
+    if !has_extension(target, "html") && !has_extension(target, "htm") {
         return Err(misused(format!("--export takes the name of an .html file, not {}", target.display())));
     }
     let folder = tempfile::tempdir().map_err(failed)?;
@@ -81,24 +78,11 @@ fn write_page(file: &Path, target: &Path, settings: Settings, pace: Pace) -> Sta
         (file.into(), 0)
     } else {
         let recording = folder.path().join("run");
-        let status = record(file, &recording, &settings, pace.until)?;
+        let status =
+            run::run(run::Arguments::recorded(file.into(), recording.clone(), &settings, pace.until))?;
         (recording, status)
     };
     let page = load(&recording, settings, pace)?.export().map_err(failed)?;
     std::fs::write(target, page).map_err(failed)?;
     Ok(status)
-}
-
-/// `tila run --simulate --record`.
-fn record(file: &Path, recording: &Path, settings: &Settings, until: Option<i64>) -> Status {
-    let mut words: Vec<OsString> = ["tila", "run", "--simulate", "--record"].map(Into::into).into();
-    let file = if file.to_string_lossy().starts_with('-') { &Path::new(".").join(file) } else { file };
-    words.extend([recording.into(), file.into()]);
-    words.extend(settings.seed.map(|seed| format!("--seed={seed}").into()));
-    words.extend(until.map(|until| format!("--until={until}us").into()));
-    words.extend(["--"].into_iter().chain(settings.arguments.iter().map(String::as_str)).map(Into::into));
-    match super::Arguments::parse_from(words).command {
-        super::Command::Run(arguments) => run::run(arguments),
-        _ => unreachable!("the words are those of `run`"),
-    }
 }

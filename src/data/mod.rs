@@ -85,6 +85,9 @@ impl Dialect {
     }
 }
 
+/// The first bytes of every SQLite file.
+pub const DATABASE_START: &[u8] = b"SQLite format 3\0";
+
 /// The rows of a database, one after the other.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Table {
@@ -162,7 +165,7 @@ fn decode<'a>(bytes: &'a [u8], encoding: Option<&'static Encoding>) -> Result<Co
     if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
         return Err("it is a workbook or an archive; save the sheet as CSV".into());
     }
-    if bytes.starts_with(b"SQLite format 3\0") {
+    if bytes.starts_with(DATABASE_START) {
         return Err("it is an SQLite database; write `sqlite` before its path".into());
     }
     let (text, encoding, is_malformed) = encoding.unwrap_or(UTF_8).decode(bytes);

@@ -6,7 +6,7 @@ use super::{Unreadable, with_stack};
 use crate::formats::Progress;
 use crate::formats::rdf::{self, Document, Imports};
 use crate::formats::shacl::{self, Validation};
-use crate::source::{Diagnostic, Sources};
+use crate::source::{Diagnostic, Sources, is_same_file};
 
 pub struct DataAndShapes {
     pub sources: Sources,
@@ -23,8 +23,7 @@ impl DataAndShapes {
         shapes: &Path,
         progress: &Progress,
     ) -> Result<DataAndShapes, Unreadable> {
-        let is_one_file =
-            data.canonicalize().is_ok_and(|data| shapes.canonicalize().is_ok_and(|it| it == data));
+        let is_one_file = is_same_file(data, shapes);
         with_stack(|| {
             let mut sources = Sources::default();
             let mut read =

@@ -130,6 +130,11 @@ impl Sources {
     }
 }
 
+/// Whether both paths lead to one file that exists.
+pub fn is_same_file(one: &std::path::Path, other: &std::path::Path) -> bool {
+    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+}
+
 /// In either case, since some systems save names in capitals.
 pub fn has_extension(path: &std::path::Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))

@@ -82,24 +82,13 @@ impl State {
         Ok(State { file, rows, has_real_clock: matches!(world.clock, Clock::Real(..)) })
     }
 
-    /// Runs the program that `checked` was compiled to. `warn` is told of firings that an edit has dropped.
-    pub fn run(
-        self,
-        checked: &Checked,
-        program: Rc<Program>,
-        host: &mut dyn Host,
-        options: Options,
-        warn: impl Fn(&str),
-    ) -> Result<Summary, Unkept> {
-        self.run_recorded(checked, program, host, options, None, warn)
-    }
-
     /// What the run will start from.
     pub fn rows(&self) -> &Rows {
         &self.rows
     }
 
-    pub fn run_recorded(
+    /// Runs the program that `checked` was compiled to. `warn` is told of firings that an edit has dropped.
+    pub fn run(
         self,
         checked: &Checked,
         program: Rc<Program>,
