@@ -103,10 +103,10 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 #[cfg(not(feature = "sqlite"))]
 fn query(_: &crate::runtime::exchange::Sql) -> Result<crate::data::Table, String> {
-    Err(super::left_out("sqlite"))
+    Err(crate::source::left_out("sqlite"))
 }
 
 #[cfg(not(feature = "sqlite"))]
 fn store(_: &crate::runtime::exchange::Sql, _: &crate::data::Table) -> Result<(), String> {
-    Err(super::left_out("sqlite"))
+    Err(crate::source::left_out("sqlite"))
 }

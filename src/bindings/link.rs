@@ -202,7 +202,7 @@ impl Link {
                 Err(error) => return self.cannot_connect(&error, shared),
             },
             #[cfg(not(feature = "mcp"))]
-            Endpoint::Mcp(_) => Err(super::left_out("mcp")),
+            Endpoint::Mcp(_) => Err(crate::source::left_out("mcp")),
             #[cfg(feature = "mcp")]
             Endpoint::Mcp(command) => Child::spawn(command, shared),
             Endpoint::Process(command) => Child::spawn(command, shared),

@@ -109,11 +109,6 @@ fn too_large(what: &str) -> Trouble {
     Trouble { kind: FailureKind::Limit, reason: format!("{what} of more than {} MiB", MAX_OUTPUT >> 20) }
 }
 
-#[cfg(not(all(feature = "http", feature = "mcp", feature = "sqlite")))]
-fn left_out(feature: &str) -> String {
-    format!("this build of Tila has no `{feature}` feature")
-}
-
 impl Supervisor {
     /// Carries out the orders, and waits for events for at most so long.
     pub fn exchange(&mut self, orders: &mut Vec<Order>, limit: Option<Duration>, events: &mut Vec<Event>) {
@@ -184,7 +179,7 @@ impl Supervisor {
                 #[cfg(feature = "http")]
                 Request::Http(request) => self.requests.start(call, *request, &mut self.shared),
                 #[cfg(not(feature = "http"))]
-                Request::Http(_) => Err(left_out("http")),
+                Request::Http(_) => Err(crate::source::left_out("http")),
                 Request::Method { .. }
                 | Request::Host { .. }
                 | Request::Write { .. }

@@ -19,6 +19,7 @@ pub struct Arguments {
     /// Programs, ontologies or logs of messages. Each is checked on its own, with what it imports
     #[arg(required = true)]
     files: Vec<PathBuf>,
+    /// How to report what is found
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
     /// Validate the files as RDF data against the SHACL shapes in this file

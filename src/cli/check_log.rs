@@ -112,6 +112,7 @@ impl<'a> Logs<'a> {
             output.write(if *is_fenced { "```mermaid\n" } else { "" });
             (Diagram::default(), output, *is_fenced)
         });
+        let is_finite = path.is_file();
         while let Some(entry) = reader.next_entry().map_err(|error| Unreadable::new(path, error))? {
             let faults = checker.check(&entry);
             faults.iter().for_each(|fault| reports.add(fault));
@@ -123,6 +124,11 @@ impl<'a> Logs<'a> {
                 for line in checker.meaning(message).unwrap_or_default().lines() {
                     output.write(&format!("{name}:{}: {}\n", entry.place.line, printable(line)));
                 }
+            }
+            // A file is read to its end for the sake of the exit status, but a stream may have none.
+            let mut outputs = diagram.iter().map(|it| &*it.1).chain(&self.meanings);
+            if !is_finite && (reports.has_failed() || outputs.any(Output::has_failed)) {
+                break;
             }
         }
         let tally = checker.finish(|warning| {

@@ -38,8 +38,10 @@ pub fn convert(Arguments { input, output, from, to }: Arguments) -> Status {
     let mut out = create(output.as_deref().unwrap_or(Path::new("-")), [&input])?;
     let (name, mut reports) = (input.display().to_string(), Reports::new(false));
     let mut lost: IndexMap<Loss, (Report, usize)> = IndexMap::new();
+    let is_finite = input.is_file();
     let (mut text, mut losses) = (String::new(), Vec::new());
     while !out.has_failed()
+        && (is_finite || !reports.has_failed())
         && let Some(entry) = reader.next_entry().map_err(|error| misused(Unreadable::new(&input, error)))?
     {
         for mut report in entry.reports(&name) {

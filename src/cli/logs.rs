@@ -112,6 +112,10 @@ impl Reports {
         self.count(report["severity"] == "error");
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.output.has_failed()
+    }
+
     fn count(&mut self, is_error: bool) {
         *if is_error { &mut self.errors } else { &mut self.warnings } += 1;
     }

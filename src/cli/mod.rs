@@ -2,8 +2,11 @@
 
 mod check;
 mod check_log;
+mod completions;
 mod convert;
+mod help;
 mod logs;
+mod new;
 mod progress;
 mod query;
 mod repl;
@@ -21,7 +24,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::rc::Rc;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::bytecode::Program;
 use crate::compile;
@@ -42,8 +45,12 @@ struct Arguments {
     command: Command,
 }
 
+// Only the flags of the command that is called are built, which shortens the start.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
+    /// Start a project: a small program with a test, or a copy of an example
+    New(new::Arguments),
     /// Compile and run a program
     Run(run::Arguments),
     /// Repeat a run from the recording that `run --record` made
@@ -62,16 +69,34 @@ enum Command {
     /// Write a log of messages in another form
     Convert(convert::Arguments),
     /// List a program's bytecode and query plans
-    Disasm { file: PathBuf },
+    Disasm {
+        /// The program
+        file: PathBuf,
+    },
     /// Explain the code of an error or a warning, such as E0301
-    Explain { code: String },
+    Explain {
+        /// As a diagnostic shows it
+        #[arg(value_hint = clap::ValueHint::Other)]
+        code: String,
+    },
+    /// Print a script with which a shell completes the commands, flags and files of `tila`
+    Completions { shell: clap_complete::Shell },
 }
 
 /// A command's exit status. `Err` is one that cut the command short.
 type Status = Result<u8, u8>;
 
 pub fn main() -> ExitCode {
-    let status = match Arguments::parse().command {
+    // The examples are added only once it is known that there is nothing to run.
+    let arguments = Arguments::try_parse()
+        .map_err(|call| help::with_examples(Arguments::command()).try_get_matches().err().unwrap_or(call));
+    let status = arguments.map_or_else(|call| help::answer(&call), |it| perform(it.command));
+    status.unwrap_or_else(|status| status).into()
+}
+
+fn perform(command: Command) -> Status {
+    match command {
+        Command::New(arguments) => new::new(arguments),
         Command::Run(arguments) => run::run(arguments),
         Command::Replay(arguments) => replay::replay(arguments),
         Command::Check(arguments) => check::check(arguments),
@@ -83,8 +108,8 @@ pub fn main() -> ExitCode {
         #[cfg(feature = "view")]
         Command::View(arguments) => view::view(arguments),
         Command::Explain { code } => explain(&code),
-    };
-    status.unwrap_or_else(|status| status).into()
+        Command::Completions { shell } => completions::completions(shell, Arguments::command()),
+    }
 }
 
 fn explain(id: &str) -> Status {
@@ -123,18 +148,42 @@ fn show_diagnostics(diagnostics: &[Diagnostic], sources: &Sources) {
 }
 
 fn use_color() -> bool {
-    io::stderr().is_terminal() && allows_color()
+    is_colored(io::stderr())
 }
 
+fn is_colored(stream: impl IsTerminal) -> bool {
+    stream.is_terminal() && allows_color()
+}
+
+/// By the rule of no-color.org, an empty `NO_COLOR` is as none.
 fn allows_color() -> bool {
-    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    !is_dumb() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// Whether the terminal would show escape sequences instead of obeying them.
+fn is_dumb() -> bool {
+    std::env::var_os("TERM").is_some_and(|name| name == "dumb")
+}
+
+/// Quotes a word, or the value of a flag, unless a shell would leave it as it is.
+fn for_shell(word: &str) -> String {
+    if !word.is_empty() && word.chars().all(|it| it.is_alphanumeric() || "-_./=,".contains(it)) {
+        return word.into();
+    }
+    let (flag, value) = word.strip_prefix("--filter=").map_or(("", word), |value| ("--filter=", value));
+    format!("{flag}'{}'", value.replace('\'', r"'\''"))
 }
 
 /// A reader that has seen enough is no fault.
 fn print(text: &str) -> Status {
-    match io::stdout().write_all(text.as_bytes()) {
+    deliver(text).map(|_| 0)
+}
+
+/// Writes to stdout, and tells whether it still has a reader.
+fn deliver(text: &str) -> Result<bool, u8> {
+    match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(output_failed(error)),
-        _ => Ok(0),
+        written => Ok(written.is_ok()),
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::remark;
+use super::{is_dumb, remark};
 use crate::formats::Progress;
 
 /// A check that is over by then shows nothing.
@@ -17,7 +17,7 @@ const ERASE: &str = "\r\u{1b}[K";
 /// `work` must write nothing to the terminal itself.
 pub fn showing_progress<T>(work: impl FnOnce(&Progress) -> T) -> T {
     let progress = &Progress::default();
-    if !io::stderr().is_terminal() || std::env::var_os("TERM").is_some_and(|name| name == "dumb") {
+    if !io::stderr().is_terminal() || is_dumb() {
         return work(progress);
     }
     std::thread::scope(|scope| {

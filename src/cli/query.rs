@@ -8,6 +8,7 @@ use crate::repl::{Format, Settings};
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The community to load
     file: PathBuf,
     /// A condition, such as 'Edge(a, b), a < b', or an expression
     #[arg(allow_hyphen_values = true)]
@@ -15,6 +16,7 @@ pub struct Arguments {
     /// Ask in this agent's world [default: Main]
     #[arg(long = "in", value_name = "AGENT")]
     agent: Option<String>,
+    /// How to print the answer
     #[arg(long, value_enum, default_value_t = Format::Table)]
     format: Format,
     /// Move the simulated clock on by this much first, such as 10m

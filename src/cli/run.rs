@@ -11,6 +11,7 @@ use crate::{syntax, tils};
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The program: an .agent file, or a .tils script
     file: PathBuf,
     /// Use a simulated clock: no waiting, and the same run every time
     #[arg(long)]

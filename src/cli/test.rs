@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
-use std::io::{self, IsTerminal};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::run::duration;
-use super::{FAILED, Status, allows_color, misused, print, remark, show_diagnostics};
+use super::{FAILED, Status, for_shell, is_colored, misused, print, remark, show_diagnostics};
 use crate::driver::testing::{Case, Failure, Faults, Outcome, Settings, Suite, Test, junit};
 use crate::driver::{self, Checked};
 use crate::source::{Sources, closest, count, printable};
@@ -18,6 +18,7 @@ const OUTPUT_LINES_SHOWN: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Programs with tests, or files of tests that import them
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Run only the tests whose names hold this text
@@ -188,15 +189,6 @@ impl Arguments {
     }
 }
 
-/// Quotes a word, or the value of a flag, unless a shell would leave it as it is.
-fn for_shell(word: &str) -> String {
-    if !word.is_empty() && word.chars().all(|it| it.is_alphanumeric() || "-_./=,".contains(it)) {
-        return word.into();
-    }
-    let (flag, value) = word.strip_prefix("--filter=").map_or(("", word), |value| ("--filter=", value));
-    format!("{flag}'{}'", value.replace('\'', r"'\''"))
-}
-
 impl Tally {
     fn run_suite(&mut self, path: &Path, suite: &Suite, sources: &Sources, arguments: &Arguments) -> Status {
         let mut tests = suite.tests();
@@ -215,7 +207,7 @@ impl Tally {
                 outcome.failure.as_ref().map(|failure| arguments.repeating(path, &test, failure.seed));
             let details = |color| details(&outcome, repeat.as_deref(), color);
             let verdict = if outcome.failure.is_some() { "FAILED" } else { "ok" };
-            let shown = details(io::stdout().is_terminal() && allows_color());
+            let shown = details(is_colored(io::stdout()));
             print(&format!("  {verdict:<8}{}\n{shown}", printable(&test.name)))?;
             let error = outcome.reports.iter().map(|report| &report.diagnostic).find(|it| it.is_error());
             let failure = error.map(|error| [error.code.id().into(), error.message.clone(), details(false)]);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{FAILED, Status, misused, print, remark, run};
+use super::{FAILED, Status, deliver, misused, remark, run};
 use crate::driver::recording::is_recording;
 use crate::repl::{Settings, Unloaded};
 use crate::source::has_extension;
@@ -52,7 +52,9 @@ pub fn view(Arguments { file, port, export, paused, speed, real_clock, until, st
     let server =
         Server::bind(port).map_err(|error| misused(format!("cannot listen on port {port}: {error}")))?;
     let mut viewer = load(&file, settings, pace)?;
-    print(&format!("{}\n", server.address()))?;
+    if !deliver(&format!("{}\n", server.address()))? {
+        return Ok(0);
+    }
     remark("Open this address in a browser. Ctrl-C ends the viewer.\n");
     server.serve(&mut viewer)
 }

@@ -132,6 +132,8 @@ pub struct Console {
     repeats: HashMap<(Code, Span), usize>,
     /// What stopped the output, unless it was a reader that had seen enough.
     failure: Option<io::Error>,
+    /// Whether stdout or stderr takes no more.
+    is_closed: bool,
     /// Takes the messages of a run with `Options::watch_messages`.
     pub log: Option<MessageLog>,
     last_flush: Instant,
@@ -148,6 +150,7 @@ impl Console {
             color,
             repeats: HashMap::new(),
             failure: None,
+            is_closed: false,
             log: None,
             last_flush: 0,
         }
@@ -176,14 +179,17 @@ impl Console {
 
     fn succeeded(&mut self, result: io::Result<()>) -> bool {
         let Err(error) = result else { return true };
-        self.failure = Some(error).filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
+        self.is_closed = true;
+        if error.kind() != io::ErrorKind::BrokenPipe {
+            self.failure = Some(error);
+        }
         false
     }
 
     /// Output comes first, so that the two streams stay in order on one screen.
     pub fn remark(&mut self, text: &str) {
         self.flush();
-        io::stderr().write_all(text.as_bytes()).unwrap_or_default();
+        self.succeeded(io::stderr().write_all(text.as_bytes()));
     }
 }
 
@@ -216,11 +222,15 @@ impl Host for Console {
 
     fn print(&mut self, text: &str) -> bool {
         let written = self.out.write_all(text.as_bytes());
-        self.succeeded(written) && (!self.is_interactive || self.flush())
+        self.succeeded(written) && (!self.is_interactive || self.flush()) && !self.is_closed
     }
 
     fn breathe(&mut self) -> bool {
         self.out.buffer().is_empty() && self.log.is_none() || self.flush()
+    }
+
+    fn is_closed(&self) -> bool {
+        self.is_closed || self.log.as_ref().is_some_and(|log| log.output.is_closed())
     }
 
     fn report(&mut self, diagnostic: Diagnostic) {

@@ -25,9 +25,14 @@ impl Output {
         self.failure.is_some()
     }
 
+    /// Whether its reader has gone.
+    pub fn is_closed(&self) -> bool {
+        self.failure.as_ref().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    }
+
     /// A reader that has seen enough is no fault.
     pub fn finish(mut self) -> io::Result<()> {
         self.flush();
-        self.failure.filter(|error| error.kind() != io::ErrorKind::BrokenPipe).map_or(Ok(()), Err)
+        if self.is_closed() { Ok(()) } else { self.failure.map_or(Ok(()), Err) }
     }
 }

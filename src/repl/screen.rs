@@ -23,7 +23,6 @@ struct Shared {
     sources: Sources,
     settings: Settings,
     has_errors: Cell<bool>,
-    is_closed: Cell<bool>,
     /// Whether the program has printed a part of a line.
     is_mid_line: Cell<bool>,
     traced: Cell<u64>,
@@ -41,13 +40,12 @@ impl Screen {
         // Only a single question leaves stdin free.
         let world = if settings.answers_only { world.with_stdin() } else { world };
         let console = Console::new(world, sources.clone(), settings.color).into();
-        let (has_errors, is_closed, is_mid_line, traced) = Default::default();
+        let (has_errors, is_mid_line, traced) = Default::default();
         Screen(Rc::new(Shared {
             console,
             sources,
             settings: settings.clone(),
             has_errors,
-            is_closed,
             is_mid_line,
             traced,
         }))
@@ -61,12 +59,8 @@ impl Screen {
     fn write(&self, text: &str) {
         match &self.0.settings.onlooker {
             Some(onlooker) => onlooker.tell(text),
-            None => self.note_written(self.0.console.borrow_mut().print(text)),
+            None => _ = self.0.console.borrow_mut().print(text),
         }
-    }
-
-    fn note_written(&self, is_written: bool) {
-        self.0.is_closed.set(self.is_closed() || !is_written);
     }
 
     fn end_line(&self) {
@@ -114,7 +108,7 @@ impl Screen {
     }
 
     pub fn is_closed(&self) -> bool {
-        self.0.is_closed.get()
+        self.0.console.borrow().is_closed()
     }
 
     /// How many lines the trace has had.
@@ -173,7 +167,7 @@ impl Host for Screen {
     }
 
     fn breathe(&mut self) -> bool {
-        self.note_written(self.0.console.borrow_mut().breathe());
+        self.0.console.borrow_mut().breathe();
         true
     }
 

@@ -45,6 +45,10 @@ pub trait Host {
     fn breathe(&mut self) -> bool {
         true
     }
+    /// Whether something that the run writes to takes no more. That ends it, even if it prints nothing.
+    fn is_closed(&self) -> bool {
+        false
+    }
     /// Whether the user of a prompt has asked to have it back.
     fn is_interrupted(&self) -> bool {
         false

@@ -211,6 +211,10 @@ impl<'h> Runtime<'h> {
             if std::mem::take(&mut self.outside.has_misfit) {
                 break;
             }
+            if self.machine.host.is_closed() {
+                self.exit.get_or_insert(0);
+                break;
+            }
             self.allowance = FUEL_PER_CLOCK_READING;
             let now = self.machine.host.look_at_clock();
             // What is due by the end still runs, unless the agents are too busy to get to it.

@@ -130,6 +130,11 @@ impl Sources {
     }
 }
 
+/// The words for something that a cargo feature would have brought.
+pub fn left_out(feature: &str) -> String {
+    format!("this build of Tila lacks the feature `{feature}`; install it with `--features {feature}`")
+}
+
 /// Whether both paths lead to one file that exists.
 pub fn is_same_file(one: &std::path::Path, other: &std::path::Path) -> bool {
     one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))

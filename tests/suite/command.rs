@@ -1,6 +1,5 @@
 //! The `tila` command, through the built binary.
 
-use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -88,6 +87,7 @@ fn a_wrong_call_gives_status_2() {
     for (arguments, words) in [
         ("", "Usage"),
         ("walk main.agent", "walk"),
+        ("main.agent", "as in `tila run main.agent`"),
         ("run", "FILE"),
         ("check", "FILE"),
         ("run main.agent --until soon", "a duration is"),
@@ -187,17 +187,6 @@ fn explain_knows_every_code() {
         let outcome = tila(&format!("explain {}", id.to_lowercase()), "");
         assert!(outcome.status == 0 && outcome.stdout.starts_with(id), "{id}: {outcome:?}");
     }
-}
-
-#[test]
-fn a_closed_pipe_ends_the_run_quietly() {
-    let folder = folder_with("loop { Println(\"more\") }");
-    let mut command = command(folder.path(), "run main.agent");
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let first = BufReader::new(child.stdout.take().unwrap()).lines().next();
-    let output = child.wait_with_output().unwrap();
-    assert_eq!(first.unwrap().unwrap(), "more");
-    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }
 
 #[test]

@@ -11,6 +11,8 @@ mod diagnostics;
 mod embedding;
 mod evm;
 mod importing;
+#[cfg(unix)]
+mod installing;
 mod json;
 mod layout;
 mod library;
@@ -30,6 +32,8 @@ mod shacl;
 mod shortcuts;
 #[cfg(feature = "sqlite")]
 mod state;
+#[cfg(unix)]
+mod streams;
 mod support;
 #[cfg(unix)]
 mod terminal;

@@ -114,6 +114,10 @@ impl Host for Gate<'_> {
         self.failure.is_none() && self.host.breathe()
     }
 
+    fn is_closed(&self) -> bool {
+        self.host.is_closed()
+    }
+
     fn now(&mut self) -> Instant {
         self.host.now()
     }

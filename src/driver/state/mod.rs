@@ -24,7 +24,7 @@ mod file {
 
     impl StateFile {
         pub fn open(_: &Path) -> Result<(StateFile, Rows), Unusable> {
-            Err(Unusable::Other("this build of Tila lacks the feature `sqlite`".into()))
+            Err(Unusable::Other(crate::source::left_out("sqlite")))
         }
 
         pub fn commit(&mut self, _: &crate::runtime::rows::Changes) -> Result<(), Unusable> {

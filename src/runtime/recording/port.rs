@@ -179,7 +179,11 @@ impl Port<'_> {
     }
 
     pub fn breathe(&mut self) -> bool {
-        self.host.breathe()
+        self.host.breathe() && !self.is_closed()
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.host.is_closed()
     }
 
     #[inline]
