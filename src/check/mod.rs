@@ -4,71 +4,32 @@
 //! type, which fits everywhere, so it is reported once. Sugar is expanded here, and the compiler
 //! sees only a few constructs.
 
-mod addition;
-mod agent;
-mod aggregate;
-mod binding;
-mod border;
-mod call;
-mod clues;
-mod condition;
-mod content;
-mod control;
-mod conversation;
+mod agents;
+mod constructions;
 mod declare;
 mod effects;
-mod exhaustive;
-mod expectation;
-mod explanation;
-mod expr;
-mod facts;
-mod federation;
+mod expressions;
 mod foreign;
 mod function;
-mod in_place;
-mod interactive;
-mod interest;
-mod invariant;
-mod lints;
-mod message;
-mod ontology;
-mod operator;
-mod participant;
-mod pattern;
-mod planning;
-mod production;
-mod protocol;
-mod quantifier;
-mod quote;
-mod receive;
-mod recipe;
-mod record;
-mod redefinition;
-mod satisfiable;
+mod knowledge;
+mod outside;
+mod prompt;
+mod protocols;
 mod scope;
-mod society;
-mod statement;
-mod taxonomy;
-mod template;
+mod tasks;
 mod testing;
-mod til;
-mod transfer;
-mod trigger;
-mod turns;
-mod type_tree;
 mod types;
-mod unmatched;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-pub use content::{Records, Term, TermSort};
-pub use explanation::{Premise, Probe};
-pub use interactive::{Input, Shows, Variable, Vocabulary};
-pub use redefinition::Revision;
-pub use satisfiable::Breach;
+pub use constructions::content::{Records, Term, TermSort};
+pub use knowledge::satisfiable::Breach;
+pub use knowledge::taxonomy::{Inclusion, Sort};
+pub use prompt::explanation::{Premise, Probe};
+pub use prompt::interactive::{Input, Shows, Variable, Vocabulary};
+pub use prompt::redefinition::Revision;
 pub use scope::{bare_name, library_name};
-pub use taxonomy::{Inclusion, Sort};
 pub use testing::{Tests, tests_in};
 
 use crate::ir::Program;
@@ -99,14 +60,14 @@ pub struct Checker {
     has_finished: bool,
     /// Where the ontologies are. A message may name the functions and constants declared within.
     ontologies: Vec<Span>,
-    members: IdVec<KindId, agent::Members>,
-    role_messages: IdVec<RoleId, Vec<message::Accepted>>,
+    members: IdVec<KindId, agents::agent::Members>,
+    role_messages: IdVec<RoleId, Vec<agents::message::Accepted>>,
     signatures: IdVec<FunctionId, function::Signature>,
-    slot_rules: HashMap<ShapeId, Vec<ontology::SlotRules>>,
+    slot_rules: HashMap<ShapeId, Vec<knowledge::ontology::SlotRules>>,
     /// The constraints that each concept declares itself.
-    constraints: HashMap<ShapeId, Vec<satisfiable::Constraint>>,
-    taxonomy: taxonomy::Taxonomy,
-    planning: planning::Planning,
+    constraints: HashMap<ShapeId, Vec<knowledge::satisfiable::Constraint>>,
+    taxonomy: knowledge::taxonomy::Taxonomy,
+    planning: tasks::planning::Planning,
     /// The value that stands for each name of a task or recipe.
     tasks: HashMap<Rc<str>, ShapeId>,
     /// Functions whose bodies wait to be checked.
@@ -125,7 +86,7 @@ pub struct Checker {
     records: Option<Records>,
     body: scope::Body,
     /// Kept only for a program that a prompt may add to.
-    live: Option<interactive::Live>,
+    live: Option<prompt::interactive::Live>,
 }
 
 impl Checker {

@@ -91,7 +91,7 @@ pub struct Body {
     /// In a request's handler, the action that it answers.
     pub answers: Option<ShapeId>,
     /// In the handler of a message that opens a conversation.
-    pub handles: Option<super::participant::Handling>,
+    pub handles: Option<super::protocols::participant::Handling>,
     /// The labels of code that runs only after one of these moves in a conversation.
     pub hearings: HashMap<LabelId, (LocalId, Performatives)>,
     /// Whether this is an `fn` that declares no result.
@@ -103,7 +103,7 @@ pub struct Body {
     /// The warning for each variable that looks like a slip unless something uses it.
     pub strays: HashMap<LocalId, Diagnostic>,
     /// Kept while checking code that also becomes a value, and whether that is under a `'`.
-    pub quoting: Option<super::quote::Quoting>,
+    pub quoting: Option<super::constructions::quote::Quoting>,
     pub is_quoted: bool,
     /// Within a condition that is kept up to date.
     pub is_standing: bool,

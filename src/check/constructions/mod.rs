@@ -1,0 +1,8 @@
+//! TIL's constructions: code as a value, its execution, intensions and quantifiers.
+
+mod addition;
+pub(super) mod content;
+mod quantifier;
+pub(super) mod quote;
+mod template;
+mod til;

@@ -1,0 +1,11 @@
+//! Expressions, statements and patterns: the code that any body is made of.
+
+pub(super) mod call;
+mod control;
+pub(super) mod exhaustive;
+pub(super) mod expr;
+mod in_place;
+mod operator;
+pub(super) mod pattern;
+mod record;
+mod statement;

@@ -1,0 +1,604 @@
+//! The one condition language, shared by queries, rules, triggers, guards and interests.
+
+use crate::check::Checker;
+use crate::check::effects::Context;
+use crate::check::expressions::pattern::Names;
+use crate::check::scope::Introduced;
+use crate::ir::*;
+use crate::source::{Code, Span};
+use crate::syntax::ast::{self, Name, Operator};
+use crate::types::*;
+use crate::value::Value;
+
+/// The most goals in one condition, nested ones included. Planning takes cubic time in them.
+const MAX_GOALS: usize = 200;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Position {
+    /// A rule, a trigger, an interest or a `wait until`.
+    Standing,
+    /// Asked once.
+    Once,
+    /// After `for`, where a leading `x in xs` always introduces `x`.
+    Loop,
+    /// After `if` or `while`. Its effects are demanded only if it turns out to be a query.
+    Branch,
+}
+
+/// A condition under construction.
+#[derive(Default)]
+struct Builder {
+    condition: Condition,
+    /// Variables that a `not` has kept to itself.
+    negated: Vec<LocalId>,
+}
+
+impl Checker {
+    /// The condition's variables stay in scope until the caller's scope ends.
+    pub(in crate::check) fn condition(&mut self, items: &[ast::Expr], position: Position) -> Condition {
+        let was_standing = self.body.is_standing;
+        self.body.is_standing |= position == Position::Standing;
+        let condition = self.conjunction(items, position);
+        self.body.is_standing = was_standing;
+        match position {
+            Position::Standing => self.demand(Context::Standing, Node::Condition(&condition)),
+            Position::Once => self.demand(Context::Condition, Node::Condition(&condition)),
+            Position::Loop | Position::Branch => {}
+        }
+        let mut goals = 0;
+        Node::Condition(&condition).walk(&mut |node| {
+            goals += usize::from(matches!(node, Node::Goal(_)));
+            node.kind().is_none()
+        });
+        let only_tests = condition.goals.iter().all(|goal| matches!(goal, Goal::Test(_)));
+        if goals > MAX_GOALS && (position == Position::Standing || !only_tests) {
+            self.error(Code::TooLarge, items[0].span, format!("a condition has at most {MAX_GOALS} parts"))
+                .help("give part of it a name with a rule");
+        }
+        condition
+    }
+
+    /// The condition of a `for`. The collection of a leading `x in xs` is evaluated in `steps`, as an
+    /// ordinary expression: it may wait, and its failure is the loop's.
+    pub(in crate::check) fn loop_condition(
+        &mut self,
+        items: &[ast::Expr],
+        steps: &mut Vec<Expr>,
+    ) -> Condition {
+        let mut condition = self.condition(items, Position::Loop);
+        let leading = match condition.goals.first_mut() {
+            Some(Goal::Member(_, Collection::Items(items))) => std::slice::from_mut(items),
+            Some(Goal::Member(_, Collection::Range(ends))) => &mut ends[..],
+            _ => &mut [],
+        };
+        for part in leading.iter_mut().filter(|part| !matches!(part.kind, ExprKind::Local(_))) {
+            *part = self.hold(std::mem::replace(part, Expr::unit(part.span)), steps);
+        }
+        self.demand(Context::Condition, Node::Condition(&condition));
+        condition
+    }
+
+    /// Whether a condition has a match, as a Boolean expression. Its variables stay inside.
+    pub(in crate::check) fn holds(&mut self, items: &[ast::Expr], span: Span) -> Expr {
+        self.scoped(|this| this.condition(items, Position::Once)).exists(span)
+    }
+
+    /// Whether a condition introduces a variable that code can refer to.
+    pub(in crate::check) fn names_any(&self, condition: &Condition) -> bool {
+        condition.variables.iter().any(|&local| &*self.program.locals[local].name != "_")
+    }
+
+    /// Adds the steps that bind a condition's variables to its first match, or else run `otherwise`.
+    pub(in crate::check) fn first_match(
+        &mut self,
+        condition: Condition,
+        otherwise: Expr,
+        steps: &mut Vec<Expr>,
+    ) {
+        let (found, span) = (self.label(), otherwise.span);
+        steps.extend(
+            condition.variables.iter().map(|&local| ExprKind::Let(local, None).typed(Type::UNIT, span)),
+        );
+        steps.push(
+            otherwise.after([condition.each(Expr::unit(span).exit(found))]).labelled(found, Type::UNIT),
+        );
+    }
+
+    fn conjunction(&mut self, items: &[ast::Expr], position: Position) -> Condition {
+        let mut builder = Builder::default();
+        for (index, item) in items.iter().enumerate() {
+            let floor = self.body.bindings.len();
+            match &item.kind {
+                ast::ExprKind::Binary(Operator::In, pattern, items)
+                    if position == Position::Loop && index == 0 =>
+                {
+                    self.member(pattern, items, Names::Shadow, &mut builder);
+                }
+                // Alone in an `if`, `x = e` is a comparison, unless it takes a variant or a record apart.
+                ast::ExprKind::Binary(Operator::Equal, left, _)
+                    if position == Position::Branch
+                        && items.len() == 1
+                        && self.valuation(item).is_none()
+                        && !(matches!(left.kind, ast::ExprKind::Call(..)) && self.introduces(left)) =>
+                {
+                    self.test(item, &mut builder)
+                }
+                _ => self.goal(item, &mut builder),
+            }
+            if position == Position::Loop && matches!(item.kind, ast::ExprKind::Binary(Operator::In, ..)) {
+                self.body.bindings[floor..]
+                    .iter_mut()
+                    .for_each(|binding| binding.introduced = Introduced::Fixed);
+            }
+        }
+        self.check_late_bindings(&builder);
+        self.body
+            .quoting
+            .iter_mut()
+            .for_each(|quoting| quoting.introduced.extend(&builder.condition.variables));
+        builder.condition
+    }
+
+    /// `not Alarm(d), Device(d)` would ask whether there is no alarm at all.
+    fn check_late_bindings(&mut self, builder: &Builder) {
+        for &inner in &builder.negated {
+            let Local { name, span, .. } = self.program.locals[inner].clone();
+            let later = builder
+                .condition
+                .variables
+                .iter()
+                .map(|&local| &self.program.locals[local])
+                .find(|it| it.name == name && it.span > span);
+            if let Some(later) = later.map(|later| later.span).filter(|_| &*name != "_") {
+                self.error(Code::NoRange, span, format!("`{name}` has no value yet inside this `not`"))
+                    .label(later, "it gets its values here")
+                    .help("move the `not` after that, or use another name");
+            }
+        }
+    }
+
+    fn goal(&mut self, item: &ast::Expr, builder: &mut Builder) {
+        use ast::ExprKind::{Binary, Exists, From, Not, Tuple};
+        self.live.iter_mut().for_each(|live| live.note_conjunct(item));
+        if let Some(fact) = self.valuation(item) {
+            return self.goal(&fact, builder);
+        }
+        if let Some((fact, at)) = self.situated(item).filter(|_| self.is_atom(item)) {
+            let (first, at) = (builder.condition.goals.len(), at.map(|at| self.situation(at)));
+            self.atom(&fact, None, builder);
+            if let (Some(at), Some(Goal::Atom(atom))) = (at, builder.condition.goals.get(first).cloned()) {
+                builder.condition.goals.splice(first..=first, self.situate(atom, at));
+            }
+            return;
+        }
+        match &item.kind {
+            Tuple(items) if !items.is_empty() => items.iter().for_each(|item| self.goal(item, builder)),
+            Binary(Operator::And, left, right) => {
+                [left, right].into_iter().for_each(|item| self.goal(item, builder))
+            }
+            Binary(Operator::Or, ..) => self.disjunction(item, builder),
+            Not(inner) | Exists(inner) => {
+                let mut inner = self.under_not(matches!(item.kind, Not(_)), |this| {
+                    this.scoped(|this| this.conjunction(std::slice::from_ref(inner), Position::Once))
+                });
+                builder.condition.goals.push(match (&item.kind, as_test(&mut inner)) {
+                    (Not(_), Some(test)) => Goal::Test(test.negated().at(item.span)),
+                    (Not(_), None) => {
+                        builder.negated.extend(&inner.variables);
+                        Goal::Not(inner)
+                    }
+                    (_, Some(test)) => Goal::Test(test),
+                    (_, None) => Goal::Exists(inner),
+                });
+            }
+            Binary(Operator::In, pattern, items) if self.introduces(pattern) => {
+                self.member(pattern, items, Names::Compare, builder)
+            }
+            Binary(Operator::Equal, pattern, value) if self.introduces(pattern) => {
+                let value = self.infer(value, None);
+                let (ty, floor) = (value.ty.clone(), self.body.bindings.len());
+                self.receive(pattern, ty, Names::Compare, builder, |local| Goal::Bind(local, value));
+                self.put_on_trial(floor);
+            }
+            From(fact, sender) => {
+                if !self.atom(fact, Some(sender), builder) {
+                    self.error(Code::Misplaced, fact.span, "`from` follows `x: Concept` or a relation");
+                }
+            }
+            _ if self.atom(item, None, builder) => {}
+            _ => self.test(item, builder),
+        }
+    }
+
+    fn test(&mut self, item: &ast::Expr, builder: &mut Builder) {
+        let was_quantified = std::mem::take(&mut self.body.is_quantified);
+        let test = self.expect(item, &Type::BOOL, None);
+        self.body.is_quantified = was_quantified;
+        if test.ty.is_error() {
+            self.excuse_variables(item);
+        }
+        push_test(test, &mut builder.condition.goals);
+    }
+
+    /// A misspelt relation would have introduced its arguments.
+    fn excuse_variables(&mut self, item: &ast::Expr) {
+        if let ast::ExprKind::Call(_, arguments) = &item.kind {
+            for name in arguments.iter().filter_map(ast::Expr::variable) {
+                if self.is_new(name) {
+                    self.introduce(name, Type::ERROR, Introduced::Fixed);
+                }
+            }
+        }
+    }
+
+    fn put_on_trial(&mut self, floor: usize) {
+        if let [only] = &mut self.body.bindings[floor..] {
+            only.introduced = Introduced::OnTrial;
+        }
+    }
+
+    /// Whether a name means nothing yet, so that a condition may introduce it.
+    pub(in crate::check) fn is_new(&self, name: &Name) -> bool {
+        match self.body.awaited.iter().rfind(|(awaited, _)| *awaited == name.text) {
+            Some(&(_, floor)) => self.binding(&name.text).is_none_or(|at| at < floor),
+            None => &*name.text == "_" || !self.body.is_quantified && self.is_unbound(name),
+        }
+    }
+
+    pub(in crate::check) fn is_unbound(&self, name: &Name) -> bool {
+        let is_free = self.body.quoting.as_ref().is_some_and(|quoting| quoting.free.contains_key(&name.text));
+        self.binding(&name.text).is_none()
+            && self.agent_var(&name.text).is_none()
+            && !is_free
+            && self.embedded(name).is_none()
+    }
+
+    /// Whether a goal asks for facts.
+    pub(in crate::check) fn is_atom(&self, goal: &ast::Expr) -> bool {
+        let is_class = |callee: &ast::Expr| {
+            self.intension_at(callee).is_some_and(|(intension, _)| self.concept_pattern(intension).is_some())
+        };
+        matches!(&goal.kind, ast::ExprKind::Call(callee, _) if is_class(callee))
+            || self.relation_fact(self.situated(goal).as_ref().map_or(goal, |(fact, _)| fact)).is_some()
+    }
+
+    /// Whether an expression is a pattern with a new variable or a `_` in it.
+    pub(super) fn introduces(&self, expr: &ast::Expr) -> bool {
+        match &expr.kind {
+            ast::ExprKind::Variable(name) => self.is_new(name),
+            ast::ExprKind::Tuple(items) | ast::ExprKind::List(items) => {
+                items.iter().any(|item| self.introduces(item))
+            }
+            ast::ExprKind::Call(callee, items) => {
+                self.is_constructor(callee) && items.iter().any(|item| self.introduces(item))
+            }
+            ast::ExprKind::Labelled(_, value) => self.introduces(value),
+            _ => false,
+        }
+    }
+
+    /// Whether an expression is an atom that introduces a variable, and so only makes sense as a condition.
+    pub(in crate::check) fn introduces_in_atom(&self, expr: &ast::Expr) -> bool {
+        match &expr.kind {
+            ast::ExprKind::From(fact, sender) => self.introduces_in_atom(fact) || self.introduces(sender),
+            ast::ExprKind::Labelled(..) => true,
+            _ => self
+                .relation_fact(expr)
+                .is_some_and(|fact| fact.arguments.iter().any(|it| self.introduces(it))),
+        }
+    }
+
+    /// Adds the goal that gives a value to a new variable, and then those that match it to a pattern.
+    fn receive(
+        &mut self,
+        pattern: &ast::Expr,
+        ty: Type,
+        names: Names,
+        builder: &mut Builder,
+        goal: impl FnOnce(LocalId) -> Goal,
+    ) {
+        let mut after = Vec::new();
+        let local = self.receiver(pattern, ty, names, builder, &mut after);
+        builder.condition.goals.push(goal(local));
+        builder.condition.goals.extend(after);
+    }
+
+    fn receiver(
+        &mut self,
+        pattern: &ast::Expr,
+        ty: Type,
+        names: Names,
+        builder: &mut Builder,
+        after: &mut Vec<Goal>,
+    ) -> LocalId {
+        let local = match pattern.variable() {
+            Some(name) => self.introduce(name, ty, Introduced::Fixed),
+            None => self.temporary(ty, pattern.span),
+        };
+        builder.condition.variables.push(local);
+        if pattern.variable().is_none() {
+            self.match_within(pattern, self.read(local, pattern.span), names, builder, after);
+        }
+        local
+    }
+
+    fn match_within(
+        &mut self,
+        pattern: &ast::Expr,
+        subject: Expr,
+        names: Names,
+        builder: &mut Builder,
+        after: &mut Vec<Goal>,
+    ) {
+        let first = after.len();
+        self.pattern(pattern, subject, names, after);
+        let bound = after[first..]
+            .iter()
+            .filter_map(|goal| if let Goal::Bind(local, _) = goal { Some(*local) } else { None });
+        builder.condition.variables.extend(bound);
+    }
+
+    fn member(&mut self, pattern: &ast::Expr, items: &ast::Expr, names: Names, builder: &mut Builder) {
+        let (collection, item) = match &items.kind {
+            ast::ExprKind::Range { low, high, inclusive } => {
+                (Collection::Range(self.int_range(low, high, *inclusive).into()), Type::INT)
+            }
+            ast::ExprKind::Entity(concept) if self.concept_pattern(items).is_some() => {
+                let help = format!(
+                    "to range over its facts, write `{}: {}`",
+                    self.sources.text(pattern.span),
+                    concept.text
+                );
+                self.error(
+                    Code::Mismatch,
+                    items.span,
+                    format!("`{}` is a concept, not a collection", concept.text),
+                )
+                .help(help);
+                (Collection::Items(Expr::error(items.span)), Type::ERROR)
+            }
+            _ => {
+                let items = self.infer(items, None);
+                let item = match items.ty.head() {
+                    Head::List | Head::Set => items.ty.argument(0),
+                    Head::Map => Type::apply(Head::Tuple, items.ty.arguments().to_vec()),
+                    _ => self.unsuitable(&items, "a list, a set, a map or a range").ty,
+                };
+                (Collection::Items(items), item)
+            }
+        };
+        let floor = self.body.bindings.len();
+        self.receive(pattern, item, names, builder, |local| Goal::Member(local, collection));
+        self.put_on_trial(floor);
+    }
+
+    /// Adds `x: Concept`, `Concept(slot: x)` or `Relation(x, y)`, if the item is one of those.
+    fn atom(&mut self, item: &ast::Expr, sender: Option<&ast::Expr>, builder: &mut Builder) -> bool {
+        let (mut arguments, mut after) = (Vec::new(), Vec::new());
+        // `x: Concept` introduces `x` whatever else has that name, so there it is no slip.
+        let floor = self.body.bindings.len() + usize::from(matches!(item.kind, ast::ExprKind::Labelled(..)));
+        let shape = if let ast::ExprKind::Labelled(name, ty) = &item.kind {
+            let class = ty.entity().and_then(|name| self.class_named(name));
+            let ty = if class.is_some() { Type::INDIV } else { self.expr_as_type(ty) };
+            let stored = class.or(self.stored_concept(&ty));
+            let range = stored.is_none().then(|| self.finite_range(name, &ty, item.span));
+            let local = self.introduce(name, ty, Introduced::Fixed);
+            builder.condition.variables.push(local);
+            builder.condition.goals.extend(range.map(|range| Goal::Member(local, Collection::Items(range))));
+            arguments.push(Argument::New(local));
+            let Some(shape) = stored else { return true };
+            shape
+        } else if let Some(fact) = self.relation_fact(item) {
+            let slots = self.program.schema.shapes[fact.shape].slots.clone();
+            for (slot, written) in
+                slots.iter().zip(self.arrange_patterns(fact.shape, fact.arguments, item.span))
+            {
+                arguments.push(self.atom_argument(written, slot, builder, &mut after));
+            }
+            fact.shape
+        } else if let Some(shape) = self.concept_pattern(item) {
+            let record = self.temporary(Type::record(shape), item.span);
+            builder.condition.variables.push(record);
+            self.match_within(item, self.read(record, item.span), Names::Compare, builder, &mut after);
+            arguments.push(Argument::New(record));
+            shape
+        } else {
+            return false;
+        };
+        if let Some(sender) = sender {
+            let slot = Slot { name: "sender".into(), ty: Type::AGENT, key: false, span: sender.span };
+            arguments.push(match sender.variable().and_then(|name| self.agent_var(&name.text)) {
+                Some(_) => Argument::Given(self.expect(sender, &Type::AGENT, None)),
+                None => self.atom_argument(Some(sender), &slot, builder, &mut after),
+            });
+        }
+        builder.condition.goals.push(Goal::Atom(self.make_atom(
+            shape,
+            arguments,
+            sender.is_some(),
+            item.span,
+        )));
+        builder.condition.goals.extend(after);
+        self.suspect_strays(floor);
+        true
+    }
+
+    pub(in crate::check) fn make_atom(
+        &mut self,
+        id: ShapeId,
+        arguments: Vec<Argument>,
+        told: bool,
+        span: Span,
+    ) -> Atom {
+        self.mentioned.insert(id);
+        self.check_atom_fits(id, &arguments);
+        let shape = &self.program.schema.shapes[id];
+        let table =
+            if told { shape.mirror } else { shape.table }.expect("concepts and relations have tables");
+        Atom { table, concept: shape.parent.map(|_| id), arguments, span }
+    }
+
+    pub(in crate::check) fn stored_concept(&self, ty: &Type) -> Option<ShapeId> {
+        let Head::Record(shape) = ty.head() else { return None };
+        matches!(self.program.schema.shapes[shape].kind, ShapeKind::Concept).then_some(shape)
+    }
+
+    pub(in crate::check) fn concept_pattern(&self, item: &ast::Expr) -> Option<ShapeId> {
+        let callee = if let ast::ExprKind::Call(callee, _) = &item.kind { callee } else { item };
+        self.stored_concept(&Type::record(self.shape_named(callee.entity()?)?))
+    }
+
+    fn atom_argument(
+        &mut self,
+        written: Option<&ast::Expr>,
+        slot: &Slot,
+        builder: &mut Builder,
+        after: &mut Vec<Goal>,
+    ) -> Argument {
+        let Some(written) = written else {
+            let local = self.temporary(slot.ty.clone(), slot.span);
+            builder.condition.variables.push(local);
+            return Argument::New(local);
+        };
+        if self.introduces(written) {
+            return Argument::New(self.receiver(written, slot.ty.clone(), Names::Compare, builder, after));
+        }
+        self.refuse_silent_capture(written);
+        let errors = self.diagnostics.len();
+        let value = self.compared_with(written, slot);
+        if written.entity().is_some() && value.ty.is_error() {
+            self.help_since(errors, "a variable starts in lower case");
+        }
+        Argument::Given(value)
+    }
+
+    pub(in crate::check) fn refuse_silent_capture(&mut self, argument: &ast::Expr) {
+        let Some(name) = argument.variable().filter(|name| self.binding(&name.text).is_none()) else {
+            return;
+        };
+        if let Some(var) = self.agent_var(&name.text) {
+            let declared = self.program.vars[var].span;
+            self.error(
+                Code::SilentCapture,
+                name.span,
+                format!("`{}` could be a new variable here, or the agent's own", name.text),
+            )
+            .label(declared, "the agent declares it here")
+            .help(format!("write `self.{}` for the agent's, or choose another name", name.text));
+        }
+    }
+
+    /// All the values of a type that has few.
+    pub(in crate::check) fn finite_range(&mut self, name: &Name, ty: &Type, span: Span) -> Expr {
+        let schema = &self.program.schema;
+        let individuals =
+            || schema.shapes.iter().filter(|(_, shape)| matches!(shape.kind, ShapeKind::Individual));
+        let singles = || {
+            self.members
+                .values()
+                .iter()
+                .skip(1)
+                .filter_map(|members| members.single)
+                .filter(|&agent| !schema.is_directory(agent))
+        };
+        let values: Vec<Value> = match ty.head() {
+            Head::Bool => [false, true].map(Value::bool).into(),
+            Head::Enum(id) if !schema.enums[id].has_payloads => {
+                schema.enums[id].variants.iter().copied().map(Value::symbol).collect()
+            }
+            Head::Indiv => {
+                individuals().map(|(id, _)| Value::symbol(id)).chain(singles().map(Value::agent)).collect()
+            }
+            Head::Error => Vec::new(),
+            _ if self.is_in_content() => Vec::new(),
+            _ if name.text.starts_with('`') => {
+                self.error(
+                    Code::NoRange,
+                    span,
+                    format!("this class would have to be tried on every `{}`", self.show(ty)),
+                )
+                .help("write a closure that gives its variable values, with a relation or with `x in …`");
+                Vec::new()
+            }
+            _ => {
+                self.error(
+                    Code::NoRange,
+                    span,
+                    format!("`{}` cannot range over every `{}`", name.text, self.show(ty)),
+                )
+                .note(
+                    "`x: T` ranges over the facts of a concept, an enum without payloads, `Bool` or `Indiv`",
+                )
+                .help(format!("give it values with a relation or with `{} in …`", name.text));
+                Vec::new()
+            }
+        };
+        Expr::constant(Value::list(values), Type::list(ty.clone()), span)
+    }
+
+    /// The variables that every branch introduces stay in scope.
+    fn disjunction(&mut self, item: &ast::Expr, builder: &mut Builder) {
+        let mut written = vec![item];
+        while let ast::ExprKind::Binary(Operator::Or, left, right) = &written[written.len() - 1].kind {
+            written.pop();
+            written.extend([&**right, left]);
+        }
+        let floor = self.body.bindings.len();
+        let (mut branches, mut introduced) = (Vec::new(), Vec::new());
+        for branch in written.into_iter().rev() {
+            branches.push(self.conjunction(std::slice::from_ref(branch), Position::Once));
+            introduced.push(self.unbind(floor));
+        }
+        if branches.iter().all(|branch| branch.goals.iter().all(|goal| matches!(goal, Goal::Test(_)))) {
+            let either = branches.iter_mut().filter_map(as_test).reduce(Expr::or);
+            return builder.condition.goals.extend(either.map(|either| Goal::Test(either.at(item.span))));
+        }
+        let mut shared = Vec::new();
+        for (first, how) in introduced[0].clone() {
+            let Local { name, span, .. } = self.program.locals[first].clone();
+            let position = |locals: &Vec<(LocalId, Introduced)>| {
+                locals.iter().rposition(|&(local, _)| self.program.locals[local].name == name)
+            };
+            let Some(positions) = introduced.iter().map(position).collect::<Option<Vec<_>>>() else {
+                continue;
+            };
+            let own: Vec<Expr> = introduced
+                .iter_mut()
+                .zip(positions)
+                .map(|(locals, at)| locals.remove(at).0)
+                .map(|local| self.read(local, self.program.locals[local].span))
+                .collect();
+            let ty = own.iter().fold(Type::NEVER, |so_far, next| self.join(&so_far, next, None));
+            let local = self.introduce(&Name { text: name, span }, ty, how);
+            branches.iter_mut().zip(own).for_each(|(branch, own)| branch.goals.push(Goal::Bind(local, own)));
+            shared.push(local);
+        }
+        // Leaving a scope is what reports a variable that is still on trial.
+        self.scoped(|this| introduced.into_iter().flatten().for_each(|(local, how)| this.bind(local, how)));
+        builder.condition.variables.extend(&shared);
+        builder.condition.goals.push(Goal::Or(shared, branches));
+    }
+}
+
+/// Splits a conjunction, so that the planner can use each part.
+fn push_test(test: Expr, goals: &mut Vec<Goal>) {
+    match test.kind {
+        ExprKind::If(parts) if parts[2].as_constant() == Some(&Value::bool(false)) => {
+            let [left, right, _] = *parts;
+            [left, right].into_iter().for_each(|part| push_test(part, goals));
+        }
+        _ => goals.push(Goal::Test(test)),
+    }
+}
+
+/// Takes the goals of a condition that has only tests, as one expression.
+fn as_test(condition: &mut Condition) -> Option<Expr> {
+    if !condition.goals.iter().all(|goal| matches!(goal, Goal::Test(_))) {
+        return None;
+    }
+    condition
+        .goals
+        .drain(..)
+        .filter_map(|goal| if let Goal::Test(test) = goal { Some(test) } else { None })
+        .reduce(Expr::and)
+}

@@ -1,0 +1,10 @@
+//! What is known and asked: ontologies, rules, facts and conditions, and the warnings about them.
+
+mod aggregate;
+pub(super) mod condition;
+mod facts;
+mod lints;
+pub(super) mod ontology;
+pub(super) mod satisfiable;
+pub(super) mod taxonomy;
+mod unmatched;

@@ -1,0 +1,4 @@
+//! What reaches other programs and files of data. Only the run looks at either.
+
+mod binding;
+mod transfer;
