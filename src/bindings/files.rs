@@ -76,7 +76,7 @@ pub fn save(request: Request) -> Result<Data, Trouble> {
 }
 
 /// Whatever happens, the file has either all its old bytes or all the new. It keeps its mode, and links to it stay.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let old = fs::metadata(path).ok();
     if old.is_some() {
         // A rename would take no notice of a file that may not be written, and would put a file in place of a pipe.

@@ -30,7 +30,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use smallvec::SmallVec;
 
 pub use bell::Reply;
-pub use files::Stdin;
+pub use files::{Stdin, replace as replace_file};
 
 use crate::runtime::exchange::{CallId, Endpoint, Event, LinkId, Order, Request, Trouble};
 use crate::value::FailureKind;

@@ -4,6 +4,7 @@ mod check;
 mod check_log;
 mod completions;
 mod convert;
+mod fmt;
 mod help;
 mod logs;
 mod new;
@@ -66,6 +67,8 @@ enum Command {
     /// Watch and steer a community, or play a recording, in a browser
     #[cfg(feature = "view")]
     View(view::Arguments),
+    /// Lay out source files in the one style
+    Fmt(fmt::Arguments),
     /// Write a log of messages in another form
     Convert(convert::Arguments),
     /// List a program's bytecode and query plans
@@ -104,6 +107,7 @@ fn perform(command: Command) -> Status {
         Command::Repl(arguments) => repl::repl(arguments),
         Command::Query(arguments) => query::query(arguments),
         Command::Disasm { file } => build(&file).and_then(|(_, program)| print(&program.to_string())),
+        Command::Fmt(arguments) => fmt::fmt(arguments),
         Command::Convert(arguments) => convert::convert(arguments),
         #[cfg(feature = "view")]
         Command::View(arguments) => view::view(arguments),

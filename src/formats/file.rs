@@ -6,12 +6,12 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use crate::source::disk;
 
 /// The most bytes in a file of source code.
-const MAX_SOURCE: u64 = 64 << 20;
+pub const MAX_SOURCE: u64 = 64 << 20;
 
 #[derive(Debug)]
 pub struct Unreadable {
@@ -80,4 +80,19 @@ pub fn decode(path: &Path, bytes: Vec<u8>, encoding: &'static Encoding) -> Resul
     };
     let line = text[..at].matches('\n').count() + 1;
     Err(Unreadable { path: path.into(), reason: format!("line {line} {fault}"), line })
+}
+
+/// The bytes of a text, with the byte-order mark, the encoding and the first line break of those that it replaces.
+pub fn encode_like(old: &[u8], text: &str) -> Vec<u8> {
+    let (encoding, mark) = Encoding::for_bom(old).unwrap_or((UTF_8, 0));
+    let is_crlf = encoding.decode(old).0.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r'));
+    let text = if is_crlf { Cow::Owned(text.replace('\n', "\r\n")) } else { Cow::Borrowed(text) };
+    let mut bytes = old[..mark].to_vec();
+    // `encoding_rs` reads UTF-16, but does not write it.
+    match encoding {
+        _ if encoding == UTF_16LE => bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes)),
+        _ if encoding == UTF_16BE => bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes)),
+        _ => bytes.extend(text.bytes()),
+    }
+    bytes
 }

@@ -107,6 +107,7 @@ codes! {
     UnknownProtocol = "W1708",
     BadTransfer = "E2101",
     NotLoaded = "E2102",
+    NotFormatted = "E2501",
 }
 
 impl Code {

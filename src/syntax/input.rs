@@ -52,7 +52,7 @@ pub fn parse_condition(file: &File) -> Result<Vec<Expr>, Vec<Diagnostic>> {
     let ends =
         (mark(Token::OpenParen, file.base), mark(Token::CloseParen, file.base + file.text.len() as u32));
     let enclosed = [ends.0].into_iter().chain(lexemes).chain([ends.1]).collect();
-    match super::parse_lexemes(file, enclosed, &mut errors).pop().map(|statement| statement.kind) {
+    match super::parse_lexemes(file, enclosed, &mut errors).0.pop().map(|statement| statement.kind) {
         _ if !errors.is_empty() => Err(errors),
         Some(StatementKind::Expr(Expr { kind: ExprKind::Tuple(items), .. })) if !items.is_empty() => {
             Ok(items)

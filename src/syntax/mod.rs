@@ -13,10 +13,19 @@ mod token;
 
 pub use hints::LINE_BREAK;
 pub use literal::duration;
+pub use token::{Lexeme, Token};
 
 use crate::source::{Diagnostic, File};
 
 pub fn parse(file: &File, diagnostics: &mut Vec<Diagnostic>) -> Vec<ast::Statement> {
+    parse_with_lexemes(file, diagnostics).0
+}
+
+/// Also gives the lexemes as the parser saw them, with keywords and the ends of statements settled.
+pub fn parse_with_lexemes(
+    file: &File,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> (Vec<ast::Statement>, Vec<Lexeme>) {
     let lexemes = lexer::lex(file, diagnostics);
     parse_lexemes(file, lexemes, diagnostics)
 }
@@ -35,13 +44,13 @@ fn parse_lexemes(
     file: &File,
     lexemes: Vec<token::Lexeme>,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Vec<ast::Statement> {
+) -> (Vec<ast::Statement>, Vec<Lexeme>) {
     let lexemes = brackets::balance(file, lexemes, diagnostics);
     let lexemes = layout::lay_out(file, &lexemes);
     if let Err(diagnostic) = brackets::check_nesting(&lexemes) {
         diagnostics.push(diagnostic);
         let span = lexemes[0].span.to(lexemes[lexemes.len() - 1].span);
-        return vec![ast::Statement { kind: ast::StatementKind::Error, span }];
+        return (vec![ast::Statement { kind: ast::StatementKind::Error, span }], lexemes);
     }
-    parser::statements(file, &lexemes, diagnostics)
+    (parser::statements(file, &lexemes, diagnostics), lexemes)
 }

@@ -69,6 +69,7 @@ fn every_code_is_explained_with_an_example() {
             ("```acl\n", "--!"),
             ("```kqml\n", "--!"),
             ("```sl\n", "--"),
+            ("```fmt\n", "--!"),
         ];
         assert!(notations.into_iter().any(has_example), "{} has no example", code.id());
     }

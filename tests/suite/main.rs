@@ -10,6 +10,7 @@ mod data;
 mod diagnostics;
 mod embedding;
 mod evm;
+mod formatting;
 mod importing;
 #[cfg(unix)]
 mod installing;
