@@ -234,11 +234,14 @@ impl<'a> Builder<'a, '_> {
 
     /// Between two tokens there are only blanks and comments, and before the first perhaps `#!`.
     fn read_blanks(&mut self, text: &'a str) {
+        let mut since = 0;
         for (index, line) in text.split('\n').enumerate() {
-            self.gap.breaks += usize::from(index > 0);
+            // A separator on a line of its own makes no blank line.
+            self.gap.breaks = self.gap.breaks.max(index - since);
             let text = line.trim_matches(is_blank);
             if !text.is_empty() {
                 self.gap.comments.push(Comment { text, breaks: std::mem::take(&mut self.gap.breaks) });
+                since = index;
             }
         }
     }
