@@ -50,7 +50,8 @@ fn examples(command: &str) -> &'static [(&'static str, &'static str)] {
             ("tila test tests.agent --junit results.xml", "with a report for a build server"),
         ],
         "fmt" => &[
-            ("tila fmt main.agent tests.agent", "rewrite the files"),
+            ("tila fmt", "every source file in and under this folder"),
+            ("tila fmt main.agent tests.agent", "only these"),
             ("tila fmt --check main.agent", "only tell whether it would change"),
         ],
         "repl" => &[
