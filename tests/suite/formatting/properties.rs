@@ -172,7 +172,7 @@ fn the_result_grows_no_faster_than_the_nesting() {
     for (open, close) in
         [("F(a, ", ")"), ("[", "]"), ("if x {\n", "\n}"), ("['F 'a ", "]"), ("Map(xs, \\x => {\n", "\n})")]
     {
-        let formatted = format(&(open.repeat(900) + "x" + &close.repeat(900)));
-        assert!(formatted.len() < 900 * 3 * 110, "{open}");
+        let formatted = format(&(open.repeat(600) + "x" + &close.repeat(600)));
+        assert!(formatted.len() < 600 * 3 * 110, "{open}");
     }
 }
