@@ -29,12 +29,12 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use smallvec::SmallVec;
 
-pub use bell::Reply;
+pub use bell::{Bell, Reply};
 pub use files::{Stdin, replace as replace_file};
 
 use crate::runtime::exchange::{CallId, Endpoint, Event, LinkId, Order, Request, Trouble};
 use crate::value::FailureKind;
-use bell::{Bell, Inbox};
+use bell::Inbox;
 use child::Child;
 use guard::Guard;
 use link::Link;
@@ -64,6 +64,8 @@ pub struct Supervisor {
     requests: http::Requests,
     waiting: BTreeMap<CallId, Request>,
     pacing: pacing::Pacing,
+    /// Once its bell has been lent out, whether that has rung during this wait.
+    has_rung: Option<bool>,
     shared: Shared,
 }
 
@@ -125,8 +127,15 @@ impl Supervisor {
         }
     }
 
-    fn is_interrupted(&self) -> bool {
-        self.interrupt.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed))
+    /// From now on, any ring of this bell ends a wait.
+    pub fn lend_bell(&mut self) -> std::io::Result<Bell> {
+        self.has_rung = Some(false);
+        self.shared.bell()
+    }
+
+    fn is_interrupted(&mut self) -> bool {
+        self.has_rung.as_mut().is_some_and(std::mem::take)
+            || self.interrupt.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed))
     }
 
     fn obey(&mut self, order: Order) {
@@ -159,6 +168,7 @@ impl Supervisor {
                 }
             }
             Order::Call(call, request) => _ = self.waiting.insert(call, request),
+            Order::Visit(_) => {}
             Order::Cancel(call) => {
                 self.waiting.remove(&call);
                 self.shared.ending.extend(self.commands.remove(&call).map(command::Running::cancel));
@@ -209,6 +219,7 @@ impl Supervisor {
         for watched in self.poll(left.into_iter().chain(nap).chain(hurry).min()) {
             match watched {
                 Watched::Bell => {
+                    self.has_rung = self.has_rung.map(|_| true);
                     self.take_replies();
                     self.lines.retain(|_, lines| lines.tend(&mut self.shared.events));
                 }

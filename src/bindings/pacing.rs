@@ -40,7 +40,7 @@ impl Supervisor {
                 Order::Call(call, _) => _ = self.pacing.made.insert(call, began),
                 Order::Cancel(call) => _ = self.pacing.made.remove(&call),
                 Order::Open(..) => (self.pacing.heard, self.pacing.moved) = (Some(began), Some(began)),
-                Order::Close(_) => {}
+                Order::Close(_) | Order::Visit(_) => {}
             }
             self.obey(order);
         }

@@ -3,6 +3,7 @@
 mod disassemble;
 mod instruction;
 pub mod operand;
+mod portable;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -10,6 +11,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 
 pub use instruction::Instruction;
+pub use portable::{Portable, Signature};
 
 use crate::ir::{Catches, Edge, Handler, InterestFilter};
 use crate::plan::{Network, Query, RulePlan, Watch};
@@ -45,6 +47,7 @@ pub struct Program {
     pub outside: Rc<crate::ir::Outside>,
     pub process_settings: IdVec<ProcessId, CodeId>,
     pub doing: Option<TableId>,
+    pub portable: Portable,
     pub testing: Rc<crate::ir::Testing>,
     /// Whether a message can hold a construction, which its receiver must vet.
     pub has_constructions: bool,
@@ -142,7 +145,7 @@ pub struct Agent {
     pub network: Rc<Network>,
     /// Whether it needs a store from the start.
     pub acts_on_nothing: bool,
-    /// The mirrors that its code reads. It keeps no others.
+    /// The mirrors that its code reads, and likewise `Unreachable`. It keeps no others.
     pub mirrors: HashSet<TableId>,
 }
 

@@ -25,16 +25,34 @@ pub struct RunLog {
 }
 
 impl RunLog {
-    pub fn create<'a>(self, inputs: impl Iterator<Item = &'a PathBuf>) -> Result<Option<MessageLog>, u8> {
-        let Some(path) = self.log else { return Ok(None) };
-        if is_source(&path) {
+    pub fn is_wanted(&self) -> bool {
+        self.log.is_some()
+    }
+
+    /// One more writer of the log that has been created, for a thread.
+    pub fn reopen(&self) -> Result<Option<MessageLog>, u8> {
+        let Some(path) = &self.log else { return Ok(None) };
+        let output = if path == Path::new("-") {
+            Output::new(io::stdout())
+        } else {
+            Output::new(File::options().append(true).open(path).map_err(output_failed)?)
+        };
+        Ok(Some(MessageLog { form: self.form(path), output }))
+    }
+
+    fn form(&self, path: &Path) -> Form {
+        self.log_form.or(Form::of_path(path)).unwrap_or(Form::Wire)
+    }
+
+    pub fn create<'a>(&self, inputs: impl Iterator<Item = &'a PathBuf>) -> Result<Option<MessageLog>, u8> {
+        let Some(path) = &self.log else { return Ok(None) };
+        if is_source(path) {
             return Err(misused(format!(
                 "`--log` would overwrite `{}`: name a log, such as run.jsonl",
                 path.display()
             )));
         }
-        let form = self.log_form.or(Form::of_path(&path)).unwrap_or(Form::Wire);
-        Ok(Some(MessageLog { form, output: create(&path, inputs)? }))
+        Ok(Some(MessageLog { form: self.form(path), output: create(path, inputs)? }))
     }
 }
 

@@ -16,6 +16,7 @@ mod run;
 mod state;
 mod terminal;
 mod test;
+mod threads;
 mod validate;
 #[cfg(feature = "view")]
 mod view;

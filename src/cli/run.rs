@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::{FAILED, Status, build, output_failed, use_color};
+use super::{FAILED, Status, build, misused, output_failed, use_color};
 use crate::driver::recording::Header;
 use crate::driver::{self, Console, World};
 use crate::runtime::{self, Options, Port};
 use crate::source::disk;
 use crate::{syntax, tils};
+
+const MAX_THREADS: i64 = 1024;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,6 +32,9 @@ pub struct Arguments {
     /// Keep the agents' state in this SQLite file, and go on from the state that it holds
     #[arg(long, value_name = "FILE")]
     state: Option<PathBuf>,
+    /// Share the agents out over this many threads
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS))]
+    threads: Option<u16>,
     #[command(flatten)]
     record: super::replay::Record,
     /// What the program gets from Args()
@@ -54,6 +59,7 @@ impl Arguments {
             trace: false,
             log: Default::default(),
             state: None,
+            threads: None,
             record: super::replay::Record::to(recording),
             arguments: settings.arguments.clone(),
         }
@@ -65,15 +71,32 @@ pub fn duration(text: &str) -> Result<i64, &'static str> {
 }
 
 pub fn run(
-    Arguments { file, simulate, seed, until, trace, log, state, record, arguments }: Arguments,
+    Arguments { file, simulate, seed, until, trace, log, state, threads, record, arguments }: Arguments,
 ) -> Status {
-    let (built, files) =
-        if record.is_wanted() { disk::capture(|| build(&file)) } else { (build(&file), Default::default()) };
+    let threads = usize::from(threads.unwrap_or(1));
+    if threads > 1 && (state.is_some() || record.is_wanted()) {
+        let (flag, why) = match state {
+            Some(_) => ("--state", "commits the whole community at one moment"),
+            None => ("--record", "follows one order of steps"),
+        };
+        return Err(misused(format!(
+            "`{flag}` {why}, so it needs one thread. To use more cores, run a node on each with `--nats`"
+        )));
+    }
+    let (built, files) = if record.is_wanted() || threads > 1 {
+        disk::capture(|| build(&file))
+    } else {
+        (build(&file), Default::default())
+    };
     let (checked, program) = built
         .map_err(|status| if status == FAILED && tils::is_script(&file) { tils::FAILED } else { status })?;
     let given = arguments.clone();
     let mut world =
         if simulate { World::simulated(seed.unwrap_or(0), given) } else { World::real(seed, given) };
+    let options = Options { until, trace, watch_messages: log.is_wanted(), leak: true, ..Options::default() };
+    if threads > 1 {
+        return super::threads::run(threads, &file, &files, program, world, log, options);
+    }
     // A run that is turned away from the state must not empty the log of the one that has it.
     let kept = state.clone().map(|path| super::state::open(path, &mut world)).transpose()?;
     let header = || Header {
@@ -83,7 +106,6 @@ pub fn run(
     let (writer, reel) = record.create(header)?.unzip();
     let log = log.create(state.iter().chain(&record.record).chain([&file]))?;
     let mut console = Console::new(world.with_stdin(), program.sources.clone(), use_color());
-    let options = Options { until, trace, watch_messages: log.is_some(), leak: true, ..Options::default() };
     console.log = log;
     let summary = match kept {
         Some(kept) => kept.run(checked, program, &mut console, options, writer),

@@ -76,6 +76,7 @@ impl<'p> Compiler<'p> {
         }
         for interest in source.interests.values() {
             self.out.interests.push(interest.filter.clone());
+            self.out.portable.interests.push(interest.span);
             let Some(table) = source.schema.shapes[interest.filter.shape].table else { continue };
             offered.push(table);
             if let Some((owner, condition)) =
@@ -87,7 +88,10 @@ impl<'p> Compiler<'p> {
                     .push(self.watch(condition, Sink::Interest(table), false).0);
             }
         }
-        let mirrors = mirrors_read(source, standing);
+        let mut shapes = source.schema.shapes.iter();
+        let unreachable = shapes.find(|(_, it)| &*it.name == "Unreachable" && self.is_library(it.span));
+        self.out.portable.unreachable = unreachable.map(|(id, _)| id);
+        let mirrors = mirrors_read(source, standing, unreachable.and_then(|(_, shape)| shape.table));
         let network_of = |rules: Vec<Rc<RulePlan>>| {
             let mut network = Network::of_rules(&rules).expect("the checker has refused negation cycles");
             offered.iter().for_each(|&table| network.keep_up_to_date(table));
@@ -114,6 +118,9 @@ impl<'p> Compiler<'p> {
                 ir::Cause::Timer { repeats } => Cause::Timer { repeats: *repeats },
                 ir::Cause::Message(Handler { performative, content, guard, priority, joins }) => {
                     let guard = guard.map(|guard| self.reading_code(guard));
+                    let conversation = self.source.functions[*body].parameters.get(2);
+                    let ty = conversation.map(|&local| (id, self.source.locals[local].ty.clone()));
+                    self.out.portable.conversations.extend(ty);
                     handlers.push((
                         id,
                         Handler {
@@ -312,9 +319,13 @@ fn reads_beyond_its_fact(source: &ir::Program, interest: &Condition) -> bool {
     interest.goals[1..].iter().any(|goal| !source.reads(Node::Goal(goal)).is_empty())
 }
 
-fn mirrors_read(source: &ir::Program, standing: Vec<(Option<KindId>, Node)>) -> ByOwner<TableId> {
+fn mirrors_read(
+    source: &ir::Program,
+    standing: Vec<(Option<KindId>, Node)>,
+    also: Option<TableId>,
+) -> ByOwner<TableId> {
     let all: HashSet<TableId> =
-        source.schema.shapes.values().iter().filter_map(|shape| shape.mirror).collect();
+        source.schema.shapes.values().iter().filter_map(|shape| shape.mirror).chain(also).collect();
     // A construction can read any mirror, and so can a prompt.
     if source.has_constructions || source.is_live {
         return [(None, all.into_iter().collect())].into_iter().collect();

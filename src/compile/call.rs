@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use super::builder::{Builder, Context, Dest, Place, Register};
 use super::expr::sets_locals;
-use crate::bytecode::Instruction;
 use crate::bytecode::operand::*;
+use crate::bytecode::{Instruction, Signature};
 use crate::ir::{Expr, ExprKind, Node};
 use crate::types::{FunctionId, LocalId, Repr, Type};
 
@@ -198,6 +198,9 @@ impl<'p> Builder<'_, 'p> {
         let code = self.compiler.reserve("closure", closure.span, reprs, self.repr(&closure.ty.argument(0)));
         if *detached {
             self.compiler.out.functions[code].reads = self.compiler.source.needs(Node::Expr(body));
+            let types = captures.iter().map(|&local| self.compiler.source.locals[local].ty.clone());
+            let signature = Signature { captures: types.collect(), result: closure.ty.argument(0) };
+            self.compiler.out.portable.closures.insert(code, signature);
         }
         Builder::build(self.compiler, code, self.context.clone(), |builder| {
             let itself = Read(builder.new_value());

@@ -122,7 +122,7 @@ impl Session {
             self.instances.remove(&(init, Rc::default()));
         }
         out.schema = Rc::new(source.schema.clone());
-        (out.agents, out.waits, out.interests) = Default::default();
+        (out.agents, out.waits, out.interests, out.portable.interests) = Default::default();
         self.add(source, out, Compiler::agents)
     }
 

@@ -5,8 +5,10 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::time::{self, Duration, SystemTime};
 
 use super::MessageLog;
+use super::network::Joined;
 use crate::bindings::{Reply, Stdin, Supervisor};
 use crate::runtime::exchange::{Contents, Event, Order, Source};
+use crate::runtime::network::Node;
 use crate::runtime::{Host, Instant, Sent};
 use crate::source::{Code, Diagnostic, Report, Sources, Span};
 use crate::value::Names;
@@ -16,6 +18,7 @@ const REPEATS_SHOWN: usize = 10;
 /// How long output may be held while other programs are waited for, in microseconds.
 const OUTPUT_DELAY: i64 = 2000;
 
+#[derive(Clone, Copy)]
 pub enum Clock {
     /// It stands still while agents work, and jumps when all of them wait. It starts in 1970.
     Simulated(Instant),
@@ -29,6 +32,9 @@ pub struct World {
     pub(crate) random: oorandom::Rand64,
     pub(crate) arguments: Vec<String>,
     pub supervisor: Supervisor,
+    /// If the run is one of several nodes.
+    pub node: Option<Node>,
+    pub(super) network: Option<Joined>,
 }
 
 impl World {
@@ -38,6 +44,8 @@ impl World {
             random: oorandom::Rand64::new(seed.into()),
             arguments,
             supervisor: Supervisor::default(),
+            node: None,
+            network: None,
         }
     }
 
@@ -68,7 +76,10 @@ impl World {
         until: Option<Instant>,
         events: &mut Vec<Event>,
     ) {
-        let left = until.map(|time| Duration::from_micros(time.saturating_sub(self.now()).max(0) as u64));
+        if let Some(Order::Visit(visit)) = orders.pop_if(|order| matches!(order, Order::Visit(_))) {
+            return self.visit(visit, orders, until, events);
+        }
+        let left = self.left_until(until);
         match self.clock {
             Clock::Real(..) => self.supervisor.exchange(orders, left, events),
             Clock::Simulated(_) => {
@@ -77,6 +88,10 @@ impl World {
                 }
             }
         }
+    }
+
+    pub(super) fn left_until(&self, time: Option<Instant>) -> Option<Duration> {
+        time.map(|time| Duration::from_micros(time.saturating_sub(self.now()).max(0) as u64))
     }
 
     pub(crate) fn now(&self) -> Instant {
@@ -108,6 +123,10 @@ macro_rules! from_world {
 
         fn arguments(&self) -> &[String] {
             &self.world.arguments
+        }
+
+        fn node(&mut self) -> Option<$crate::runtime::network::Node> {
+            self.world.node.take()
         }
 
         fn read(&mut self, source: &Source) -> Result<Contents, String> {
@@ -204,6 +223,10 @@ impl Host for Console {
     }
 
     fn exchange(&mut self, orders: &mut Vec<Order>, until: Option<Instant>, events: &mut Vec<Event>) {
+        // What a node has written comes before anything that its parcels cause.
+        if matches!(orders.last(), Some(Order::Visit(visit)) if !visit.parcels.is_empty()) {
+            self.flush();
+        }
         // A write for each call would cost as much as the call. So output waits while answers come at once.
         if !self.out.buffer().is_empty() && until != Some(Instant::MIN) {
             let soon = self

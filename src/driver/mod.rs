@@ -7,6 +7,7 @@ mod load;
 pub mod logs;
 mod message_log;
 mod modules;
+pub mod network;
 mod ontology;
 mod output;
 pub mod reasoner;

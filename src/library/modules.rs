@@ -72,6 +72,12 @@ pub const MODULES: &[Module] = &[
         ],
         starts_agents: true,
     },
+    Module {
+        file: "stdlib/nodes.agent",
+        text: include_str!("../../stdlib/nodes.agent"),
+        words: &["Unreachable"],
+        starts_agents: false,
+    },
     planning!("stdlib/planning.agent"),
     planning!("stdlib/planning/terms.agent"),
     planning!("stdlib/planning/wishes.agent"),

@@ -22,6 +22,8 @@ pub enum Operation {
     Now,
     /// -> `t`: the time at which this step first asked for it
     StepTime,
+    /// -> when the community began
+    Zero,
     /// -> a Real from 0 up to 1
     Random,
     /// bound -> an Int from 0 up to the bound
@@ -102,6 +104,8 @@ pub enum Operation {
     Stop,
     /// whether the agent answers queries before its start has ended
     AnswerQueries,
+    /// a topic, and what the agent has told the directories on it: other nodes' are to hear that too
+    Share,
 
     /// an agent or a collection of them, content -> a conversation or a list of them
     Open(ProtocolId, Performative),
@@ -239,6 +243,8 @@ impl Operation {
             "args" => Operation::Args,
             "env" => Operation::Env,
             "now" => Operation::Now,
+            "zero" => Operation::Zero,
+            "share" => Operation::Share,
             "random" => Operation::Random,
             "random_int" => Operation::RandomInt,
             "new_group" => Operation::NewGroup,
@@ -260,7 +266,7 @@ impl Operation {
         use Operation::*;
         match self {
             Print | Println => (Effects::PRINTS, "prints"),
-            Now | StepTime => (Effects::VARIES, "reads the clock"),
+            Now | StepTime | Zero => (Effects::VARIES, "reads the clock"),
             Random | RandomInt => (Effects::VARIES, "draws a random number"),
             Current(_) => (Effects::READS, "reads facts"),
             Execute(_) | Apply | CompileScript => {
@@ -277,7 +283,7 @@ impl Operation {
             WriteVar(_) => (Effects::WRITES, "changes a var"),
             BeginAtomic => (Effects::WRITES, "is atomic"),
             Send(performative) if performative.is_answered() => (Effects::WAITS, "waits for an answer"),
-            Send(_) | Publish => (Effects::WRITES, "sends a message"),
+            Send(_) | Publish | Share => (Effects::WRITES, "sends a message"),
             Open(..) | Move(_) | Refusals => (Effects::CONTROLS, "takes part in a conversation"),
             Receive(_) | Propose { .. } | Proposals => (Effects::WAITS, "waits for a move"),
             // Like printing, it may stand in a closure, but the matcher cannot do it.

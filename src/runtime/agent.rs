@@ -11,6 +11,7 @@ use super::agenda::Agenda;
 use super::conversations::Seat;
 use super::host::Instant;
 use super::instance::{InstanceId, Ticket};
+use super::network::Letter;
 use super::subscriptions::Subscription;
 use super::timers::TimerKey;
 use crate::ir::Handler;
@@ -50,7 +51,7 @@ pub struct Extras {
     pub agenda: Agenda,
     /// The recipes that have waited, in the order they began.
     pub instances: BTreeMap<u64, InstanceId>,
-    /// The recipe that ran out of fuel in the middle of a step.
+    /// The recipe that is in the middle of a step: out of fuel, or waiting for a `spawn` on another node.
     pub preempted: Option<InstanceId>,
     /// The recipes to stop before anything else happens.
     pub interrupts: VecDeque<InstanceId>,
@@ -130,6 +131,8 @@ const _: () = assert!(size_of::<Item>() <= 40 && size_of::<Agent>() <= 64);
 
 pub enum Deed {
     Send(AgentId, Item),
+    /// To another node, where it is more than an item for a mailbox.
+    Write(Box<Letter>),
     /// Sets when the fact with these cells lapses, or that it does not.
     Lifetime(TableId, Slots, Option<Instant>),
 }

@@ -31,8 +31,10 @@ impl Runtime<'_> {
         }
         let mut deeds = std::mem::take(outbox);
         for deed in deeds.drain(..) {
-            if let Deed::Send(receiver, item) = deed {
-                self.deliver(receiver, item);
+            match deed {
+                Deed::Send(receiver, item) => self.deliver(receiver, item),
+                Deed::Write(letter) => self.write(*letter),
+                Deed::Lifetime(..) => {}
             }
         }
         self.agent().extras().outbox = deeds;

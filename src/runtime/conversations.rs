@@ -29,6 +29,8 @@ pub struct Conversation {
     pub since: Instant,
     /// Whether it was cut short, so that a further move is bad luck rather than a bug.
     pub is_broken: bool,
+    /// The side that is on another node.
+    pub remote: Option<Side>,
     pub handler: Handler,
     /// That of a parked handler.
     pub frame: Frozen,
@@ -166,6 +168,7 @@ impl Conversations {
                 at,
                 since,
                 is_broken: false,
+                remote: None,
                 handler: Handler::Unrecorded,
                 frame: Frozen::default(),
                 parties: agents.map(|agent| Party::new(agent, at)),
@@ -174,7 +177,7 @@ impl Conversations {
         });
         let record = &mut self.records[place as usize];
         (record.protocol, record.number, record.at, record.since) = (protocol, self.numbered, at, since);
-        record.is_broken = false;
+        (record.is_broken, record.remote) = (false, None);
         for (party, agent) in record.parties.iter_mut().zip(agents) {
             (party.agent, party.view, party.has_left, party.listener) = (agent, at, false, None);
         }

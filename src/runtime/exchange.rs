@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use encoding_rs::Encoding;
 use serde::{Deserialize, Serialize};
 
+use super::network::{Arrival, Visit};
 use crate::data::{Cell, Table};
 use crate::value::FailureKind;
 
@@ -27,6 +28,8 @@ pub enum Order {
     Call(CallId, Request),
     /// Nobody waits for its answer any more.
     Cancel(CallId),
+    /// It comes last in every exchange of a node.
+    Visit(Visit),
 }
 
 #[derive(Clone, Debug)]
@@ -166,6 +169,8 @@ pub enum Event {
     Lines(LinkId, Vec<u8>),
     /// Something from it has been skipped.
     Skipped(LinkId, String),
+    /// From the other nodes. The first visit always has this event.
+    Arrivals(Vec<Arrival>),
 }
 
 impl Trouble {

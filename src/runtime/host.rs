@@ -2,6 +2,7 @@
 //! that a run can be simulated.
 
 use super::exchange::{Contents, Event, Order, Source, Trouble};
+use super::network::Node;
 use super::watch::Sent;
 use crate::source::Diagnostic;
 use crate::store::DerivationLimits;
@@ -25,6 +26,10 @@ pub trait Host {
     fn variable(&mut self, _name: &str) -> Option<String> {
         None
     }
+    /// If the run is to be one of several nodes. Its parcels then pass through `exchange`.
+    fn node(&mut self) -> Option<Node> {
+        None
+    }
     /// Takes all the orders for other programs, and waits until that time or until there are events.
     /// With a time that has passed it only looks, and with none it waits for as long as it takes.
     /// It is called between turns, and only once a program has given an order. By default every call fails.
@@ -34,7 +39,7 @@ pub trait Host {
                 Some(Event::Answer(call, Err(Trouble::failed("this host runs no other programs"))))
             }
             Order::Open(link, _) => Some(Event::Down { link, reason: None, comes_back: false }),
-            Order::Close(_) | Order::Cancel(_) => None,
+            Order::Close(_) | Order::Cancel(_) | Order::Visit(_) => None,
         }));
         until.into_iter().filter(|_| events.is_empty()).for_each(|time| self.sleep_until(time));
     }

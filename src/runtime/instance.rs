@@ -61,6 +61,8 @@ pub enum Wait {
     Turn,
     Sleep(TimerKey),
     Answer(AgentId),
+    /// In the middle of its step, for another node to spawn this agent. With how that went, once known.
+    Birth(AgentId, Option<Outcome>),
     Outside(super::exchange::CallId),
     Recipe,
     Moves(Box<Listening>),
@@ -107,6 +109,18 @@ pub struct Instance {
     is_stopping: bool,
     /// It was stopped during a cleanup, and unwinds after it.
     is_stop_held_back: bool,
+}
+
+impl Ticket {
+    /// For a question whose asker waits on another node. It is valid for no recipe here.
+    pub fn remote(number: u32) -> Ticket {
+        Ticket { instance: InstanceId::null(), wait: number }
+    }
+
+    #[inline]
+    pub fn as_remote(self) -> Option<u32> {
+        self.instance.is_null().then_some(self.wait)
+    }
 }
 
 impl Running {

@@ -5,8 +5,9 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::Runtime;
-use super::agent::{Item, Life, Message, Route};
+use super::agent::{Item, Message, Route};
 use super::machine::{Reader, closure_call};
+use super::network::{Letter, Sort};
 use super::subscriptions::{Subscription, Terms};
 use crate::library::Performative;
 use crate::store::{Matches, Row, Table, View};
@@ -51,6 +52,9 @@ impl Runtime<'_> {
                 self.machine.observe_agent(holder, || super::Sight::Interest(subscription.terms.receiver));
             }
             self.introduce(&subscription);
+            if self.peers.is_some() {
+                self.post_interest(&subscription);
+            }
         }
     }
 
@@ -76,10 +80,12 @@ impl Runtime<'_> {
     }
 
     /// A newly spawned agent has an empty mirror, whatever an earlier one of its name was told.
-    pub(super) fn renew_offers_to(&mut self, receiver: AgentId) {
+    /// Without a holder, all tell it again.
+    pub(super) fn renew_offers(&mut self, receiver: AgentId, holder: Option<AgentId>) {
         let Some(offers) = self.subscriptions.offers.get_mut(&receiver) else { return };
         offers.retain(|subscription| subscription.is_active.get());
-        for subscription in offers.clone() {
+        let renewed = offers.iter().filter(|it| holder.is_none() || it.terms.holder == holder);
+        for subscription in renewed.cloned().collect::<Vec<_>>() {
             self.subscriptions.serial += 1;
             subscription.serial.set(self.subscriptions.serial);
             self.introduce(&subscription);
@@ -131,10 +137,14 @@ impl Runtime<'_> {
             store.settle(&mut reader);
         }
         let mut receivers = self.receivers(table, Some(&content), View::Now, u64::MAX);
-        receivers.retain(|receiver| matches!(self.life_of(*receiver), Life::Starting | Life::Running));
+        receivers.retain(|receiver| self.is_alive(*receiver) || self.is_remote(*receiver));
         receivers.iter().try_for_each(|&receiver| self.check_room(receiver))?;
         let sender = self.running.agent;
         for receiver in receivers {
+            if self.is_remote(receiver) {
+                self.dispatch_letter(Letter::new(sender, receiver, Sort::Published).with(content.clone()));
+                continue;
+            }
             self.dispatch(
                 receiver,
                 Item::Message(Message {
@@ -245,7 +255,7 @@ impl Runtime<'_> {
     ) {
         let (Some(fact), sender) = (fact, self.running.agent) else { return };
         for &receiver in receivers {
-            if self.agents.get(receiver).is_some_and(|state| state.is_alive()) {
+            if self.is_alive(receiver) || self.is_remote(receiver) {
                 self.deliver(
                     receiver,
                     Item::Message(Message {
@@ -255,7 +265,8 @@ impl Runtime<'_> {
                         content: fact.clone(),
                     }),
                 );
-                if self.agents[receiver].backlog() >= self.machine.options.limits.crowded_mailbox {
+                let limit = self.machine.options.limits.crowded_mailbox;
+                if self.agents.get(receiver).is_some_and(|state| state.backlog() >= limit) {
                     self.machine.vm.fuel = 0;
                 }
             }
@@ -297,6 +308,28 @@ impl Runtime<'_> {
         let program = &self.machine.program;
         let mirror = program.schema.shapes[message.content.shape()?].mirror?;
         program.agents[self.agents[self.running.agent].kind].mirrors.contains(&mirror).then_some(mirror)
+    }
+
+    /// All that an agent has been told and keeps, oldest first, each fact with its holder.
+    pub(super) fn mirrored_by(&self, receiver: AgentId) -> Vec<(AgentId, Value)> {
+        let (schema, mut mirrored) = (&self.machine.program.schema, Vec::new());
+        for (id, table) in self.agents[receiver].store().iter().flat_map(|store| store.tables()) {
+            let Some(shape) = schema.tables[id].shape.filter(|&it| schema.shapes[it].mirror == Some(id))
+            else {
+                continue;
+            };
+            for row in table.rows(View::Now) {
+                let [cells @ .., holder] = table.cells(row) else { continue };
+                let fact = if table.holds_records {
+                    cells[0].clone()
+                } else {
+                    Value::record(shape, cells.iter().cloned())
+                };
+                mirrored.push((table.age(row), holder.as_agent(), fact));
+            }
+        }
+        mirrored.sort_unstable();
+        mirrored.into_iter().map(|(_, holder, fact)| (holder, fact)).collect()
     }
 
     pub(super) fn update_mirror(&mut self, message: &Message) {

@@ -21,6 +21,8 @@ pub struct Indexes {
     indexed: usize,
     /// Whether any agent may be named, as when none runs or a state is being restored.
     pub is_detached: bool,
+    /// Whether other nodes have agents, which any name may stand for.
+    pub is_node: bool,
     admits_strangers: bool,
 }
 
@@ -61,13 +63,14 @@ impl Context for Machine<'_> {
         }
         self.json.indexed = self.names.values().len();
         let known = self.json.unkeyed.get(&(kind, key.clone())).copied();
-        known.or_else(|| self.json.is_detached.then(|| self.names.push(AgentName { kind, key })))
+        known.or_else(|| {
+            (self.json.is_detached || self.json.is_node).then(|| self.names.push(AgentName { kind, key }))
+        })
     }
 
     fn stranger(&mut self, name: &str) -> Option<AgentId> {
-        self.json
-            .admits_strangers
-            .then(|| self.names.push(AgentName { kind: KindId::MAIN, key: Value::text(name) }))
+        let key = Value::text(name);
+        self.json.admits_strangers.then(|| self.names.push(AgentName { kind: KindId::MAIN, key }))
     }
 
     fn default(&mut self, shape: ShapeId, slot: usize) -> Option<Result<Value, String>> {
@@ -84,7 +87,7 @@ impl Context for Machine<'_> {
 }
 
 /// A compiled program in which no agent runs: enough to read its values and to test their constraints.
-pub struct Detached<'h>(Machine<'h>);
+pub struct Detached<'h>(pub(super) Machine<'h>);
 
 impl<'h> Detached<'h> {
     pub fn new(program: Rc<Program>, host: &'h mut dyn Host) -> Detached<'h> {

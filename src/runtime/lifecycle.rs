@@ -3,6 +3,7 @@
 use super::Runtime;
 use super::agent::{Agent, Item, Life};
 use super::instance::{InstanceId, Origin, Running};
+use super::network::{Letter, Sort};
 use super::step::Pause;
 use crate::types::{AgentId, Id, KindId};
 use crate::value::{AgentName, FailureKind, Fault, Slots, Value};
@@ -22,6 +23,7 @@ impl Runtime<'_> {
         let mut agents: Vec<AgentId> =
             singles.map(|(kind, _)| self.machine.names.push(AgentName { kind, key: Value::None })).collect();
         agents.rotate_left(usize::from(first == KindId::MAIN));
+        agents.retain(|&agent| !self.is_remote(agent));
         agents
     }
 
@@ -35,39 +37,50 @@ impl Runtime<'_> {
 
     /// The arguments are the parameters, then the group or `None`.
     pub(super) fn spawn(&mut self, kind: KindId, arguments: &mut [Value]) -> Result<AgentId, Fault> {
-        let Some((group, parameters)) = arguments.split_last_mut() else {
-            unreachable!("there is always a group or None")
-        };
-        let declared = &self.machine.program.schema.kinds[kind].parameters;
-        let mut key: Slots = parameters
-            .iter()
-            .zip(declared)
-            .filter(|(_, slot)| slot.key)
-            .map(|(value, _)| value.clone())
-            .collect();
-        let named = (!key.is_empty()).then(|| self.machine.name(kind, &mut key));
-        if let Some(restored) = self.claim(kind, named, parameters) {
-            if let Value::Group(group) = *group {
-                self.join_group(restored, group);
-            }
+        let named = self.keyed_name(kind, arguments);
+        if let Some(restored) = self.claim(kind, named, &arguments[..arguments.len() - 1]) {
+            self.join_given_group(restored, arguments);
             return Ok(restored);
         }
         let agent = named.unwrap_or_else(|| {
-            let count = self.spawned.entry(kind).and_modify(|count| *count += 1).or_insert(1);
-            self.machine.names.push(AgentName { kind, key: Value::int(*count) })
+            let key = Value::int(self.next_of_kind(kind));
+            self.machine.names.push(AgentName { kind, key })
         });
+        self.spawn_as(agent, arguments).map(|()| agent)
+    }
+
+    /// `None` for a kind without a key.
+    #[inline]
+    pub(super) fn keyed_name(&mut self, kind: KindId, parameters: &[Value]) -> Option<AgentId> {
+        let declared = parameters.iter().zip(&self.machine.program.schema.kinds[kind].parameters);
+        let mut key: Slots = declared.filter(|(_, slot)| slot.key).map(|(value, _)| value.clone()).collect();
+        (!key.is_empty()).then(|| self.machine.name(kind, &mut key))
+    }
+
+    pub(super) fn next_of_kind(&mut self, kind: KindId) -> i64 {
+        *self.spawned.entry(kind).and_modify(|count| *count += 1).or_insert(1)
+    }
+
+    #[inline]
+    pub(super) fn spawn_as(&mut self, agent: AgentId, arguments: &mut [Value]) -> Result<(), Fault> {
         if !matches!(self.life_of(agent), Life::Unborn | Life::Stopped) {
             return Err(FailureKind::Constraint
                 .because(format!("{} is running already", self.machine.names().agent(agent))));
         }
-        self.admit(agent, kind, parameters)?;
+        let count = arguments.len() - 1;
+        self.admit(agent, self.machine.names[agent].kind, &arguments[..count])?;
         self.trace(|names| format!("spawns {}", names.agent(agent)));
-        self.create(agent, parameters);
+        self.create(agent, &mut arguments[..count]);
         self.initialise(agent)?;
-        if let Value::Group(group) = *group {
+        self.join_given_group(agent, arguments);
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn join_given_group(&mut self, agent: AgentId, arguments: &[Value]) {
+        if let Some(&Value::Group(group)) = arguments.last() {
             self.join_group(agent, group);
         }
-        Ok(agent)
     }
 
     /// A restored agent may have to leave another group first.
@@ -83,10 +96,16 @@ impl Runtime<'_> {
         }
     }
 
-    pub(super) fn create(&mut self, agent: AgentId, parameters: &mut [Value]) {
-        while self.agents.next_id().index() <= agent.index() {
+    /// Gives every name up to this one a state.
+    #[inline]
+    pub(super) fn extend_agents(&mut self, last: AgentId) {
+        while self.agents.next_id().index() <= last.index() {
             self.agents.push(Agent::unborn(self.machine.names[self.agents.next_id()].kind));
         }
+    }
+
+    pub(super) fn create(&mut self, agent: AgentId, parameters: &mut [Value]) {
+        self.extend_agents(agent);
         let state = &mut self.agents[agent];
         let given = parameters.iter_mut().map(Value::take);
         state.vars = given
@@ -105,7 +124,10 @@ impl Runtime<'_> {
         if self.machine.options.observe {
             self.observe_birth(agent);
         }
-        self.renew_offers_to(agent);
+        self.renew_offers(agent, None);
+        if self.peers.is_some() {
+            self.welcome(agent);
+        }
     }
 
     /// Runs an agent's declarations within the current step, so that its interests are in place as
@@ -117,10 +139,12 @@ impl Runtime<'_> {
         let spawner = std::mem::replace(&mut self.running, Running::idle(agent));
         let fuel = std::mem::replace(&mut self.machine.vm.fuel, self.machine.options.limits.evaluation_fuel);
         let outer = self.machine.vm.enter(&self.machine.program, init, std::iter::empty());
+        self.declaring += 1;
         let outcome = match self.drive() {
             Pause::Ended(outcome) => outcome.map(drop),
             _ => Err(self.machine.vm.abandon(&self.machine.program, self.machine.out_of_fuel())),
         };
+        self.declaring -= 1;
         self.machine.vm.restore(outer);
         self.machine.vm.fuel = fuel;
         if outcome.is_err() {
@@ -171,8 +195,11 @@ impl Runtime<'_> {
                 return Ok(());
             }
             Value::Group(group) => {
-                self.note_stopped_group(*group);
-                self.groups.insert(*group, None).flatten().into_iter().flatten().collect()
+                if self.peers.is_some() {
+                    let agent = self.running.agent;
+                    self.dispatch_letter(Letter::new(agent, agent, Sort::StopGroup).with(target.clone()));
+                }
+                self.close_group(*group)
             }
             agent if agent.as_agent() == self.running.agent => {
                 self.instance();
@@ -181,13 +208,23 @@ impl Runtime<'_> {
             }
             agent => vec![agent.as_agent()],
         };
+        self.stop_agents(agents);
+        Ok(())
+    }
+
+    /// Gives its members.
+    pub(super) fn close_group(&mut self, group: u64) -> Vec<AgentId> {
+        self.note_stopped_group(group);
+        self.groups.insert(group, None).flatten().into_iter().flatten().collect()
+    }
+
+    pub(super) fn stop_agents(&mut self, agents: Vec<AgentId>) {
         for agent in agents {
-            if self.agents.get(agent).is_some_and(Agent::is_alive) {
+            if self.is_alive(agent) || self.is_remote(agent) {
                 self.announce_stop(agent);
                 self.dispatch(agent, Item::Stop);
             }
         }
-        Ok(())
     }
 
     /// The agent takes no more messages and fires no more triggers. It ends when its recipes have.

@@ -50,6 +50,9 @@ impl Runtime<'_> {
 
     #[cold]
     fn check_crowded(&mut self, receiver: AgentId, unsent: usize) -> Result<(), Fault> {
+        if self.is_remote(receiver) {
+            return Ok(());
+        }
         let limit = self.machine.options.limits.full_mailbox;
         let (kind, state) = match self.life_of(receiver) {
             Life::Unborn => (FailureKind::Missing, "has not been spawned".into()),
@@ -102,11 +105,17 @@ impl Runtime<'_> {
         if let (Item::Message(message), true) = (&item, self.machine.options.is_watched()) {
             self.watch_message(receiver, message);
         }
+        self.deliver_unwatched(receiver, item);
+    }
+
+    #[inline(always)]
+    pub(super) fn deliver_unwatched(&mut self, receiver: AgentId, item: Item) {
         match item {
             _ if self.agents.get(receiver).is_some_and(|state| state.is_alive()) => {
                 self.note_delivery(receiver, &item);
                 self.post(receiver, item)
             }
+            _ if self.is_remote(receiver) => self.forward(receiver, item),
             Item::Message(message) => self.bounce(receiver, message),
             // A cleanup may wait for a move.
             Item::Resume(ticket, _) if self.is_valid(ticket) => self.post(receiver, item),
@@ -121,7 +130,13 @@ impl Runtime<'_> {
             Route::Question(ticket) => self.reply(message.sender, ticket, Err(self.stopped_early(receiver))),
             Route::Opening(seat, _) => self.turn_down(seat, self.stopped_early(receiver)),
             Route::Event if message.performative != Performative::NotUnderstood => {
-                self.report_unhandled(receiver, &message, "stopped before it could handle", None)
+                let is_unborn = self.life_of(receiver) == Life::Unborn;
+                let verdict = if is_unborn {
+                    "has not been spawned, so it cannot handle"
+                } else {
+                    "stopped before it could handle"
+                };
+                self.report_unhandled(receiver, &message, verdict, None)
             }
             _ => {}
         }
@@ -139,7 +154,12 @@ impl Runtime<'_> {
     /// The next item of an agent that has more than a mailbox.
     pub(super) fn next_item(&mut self, agent: AgentId) -> Option<Item> {
         let state = &mut self.agents[agent];
-        state.extras.iter_mut().for_each(|extras| extras.agenda.streak = 0);
+        if let Some(extras) = &mut state.extras {
+            if extras.preempted.is_some() {
+                return None;
+            }
+            extras.agenda.streak = 0;
+        }
         if !self.machine.program.agents[state.kind].has_priorities {
             return state.mailbox.pop_front();
         }
@@ -319,7 +339,7 @@ impl Runtime<'_> {
         told
     }
 
-    fn reply(&mut self, asker: AgentId, ticket: Ticket, outcome: Outcome) {
+    pub(super) fn reply(&mut self, asker: AgentId, ticket: Ticket, outcome: Outcome) {
         if self.machine.options.watch_messages {
             self.watch_answer(asker, ticket, &outcome);
         }
@@ -342,11 +362,13 @@ impl Runtime<'_> {
             format!(
                 "-> {}: {answer}{}",
                 names.agent(asker),
-                if is_awaited { "" } else { " (too late: dropped)" }
+                if is_awaited || ticket.as_remote().is_some() { "" } else { " (too late: dropped)" }
             )
         });
         if is_awaited {
             self.post(asker, Item::Resume(ticket, outcome));
+        } else if let Some(number) = ticket.as_remote() {
+            self.answer_remote(asker, number, outcome);
         }
     }
 }

@@ -27,12 +27,14 @@ mod listening;
 mod machine;
 mod messages;
 mod moves;
+pub mod network;
 mod observe;
 mod outside;
 pub mod recording;
 mod relay;
 mod report;
 mod revision;
+mod scheduler;
 mod society;
 mod step;
 mod stock;
@@ -66,13 +68,9 @@ use crate::value::Word;
 use agent::{Agent, Item, Life};
 use instance::{Instance, Running};
 use machine::{Machine, Reader};
-use recording::Entry;
 
 /// What a step costs beyond its calls and loops, so that a turn of tiny steps ends too.
 const STEP_FUEL: i64 = 16;
-/// How much fuel is burnt between two looks at the clock.
-const FUEL_PER_CLOCK_READING: i64 = 8192;
-const READINGS_PER_BREATH: u32 = 64;
 
 pub struct Runtime<'h> {
     machine: Machine<'h>,
@@ -103,6 +101,10 @@ pub struct Runtime<'h> {
     is_plain_step: bool,
     /// Only in a run that keeps its state.
     keeping: Option<Box<keeping::Keeping>>,
+    /// Only in a run that is one of several nodes.
+    peers: Option<Box<network::Peers>>,
+    /// How many agents are running their declarations, one within the other.
+    declaring: u32,
     /// Only in the run of a test.
     trial: Option<Box<testing::Trial>>,
 }
@@ -129,7 +131,7 @@ impl<'h> Runtime<'h> {
         let (agents, ready, instances, timers, subscriptions, groups, spawned, unobserved) =
             Default::default();
         let (machine, running) = (Machine::new(program, host, options), Running::idle(AgentId(0)));
-        Runtime {
+        let mut runtime = Runtime {
             machine,
             agents,
             ready,
@@ -149,12 +151,19 @@ impl<'h> Runtime<'h> {
             allowance: 0,
             is_plain_step: false,
             keeping: None,
+            peers: None,
+            declaring: 0,
             trial: None,
-        }
+        };
+        runtime.become_node();
+        runtime
     }
 
     pub fn run(mut self) -> Summary {
         let Options { until, leak, .. } = self.machine.options;
+        if self.peers.is_some() {
+            self.look_outside();
+        }
         let ran_dry = self.run_until(until.map(|until| self.machine.began.saturating_add(until)), |_| false);
         let is_kept = self.keep_at_end();
         let summary = Summary { is_kept, ..self.finish(ran_dry) };
@@ -164,67 +173,6 @@ impl<'h> Runtime<'h> {
             std::mem::forget(self);
         }
         summary
-    }
-
-    /// True if the run ended because nothing more could happen.
-    fn run_until(&mut self, end: Option<Instant>, pauses: impl Fn(&mut Self) -> bool) -> bool {
-        let mut readings = 0u32;
-        while self.exit.is_none() && !pauses(self) {
-            if let Some(agent) = self.ready.pop_front() {
-                self.turn(agent);
-                if self.allowance > 0 {
-                    continue;
-                }
-                readings = readings.wrapping_add(1);
-                if readings.is_multiple_of(READINGS_PER_BREATH) {
-                    self.keep_while_busy();
-                    self.flush_recording_while_busy();
-                    if !self.machine.host.breathe() {
-                        self.exit.get_or_insert(0);
-                    }
-                }
-                if self.outside.is_used && self.exit.is_none() {
-                    self.glance_outside(readings);
-                }
-            } else if self.outside.is_used {
-                self.keep_while_idle();
-                if self.exit.is_none() && !self.wait_outside(end) {
-                    return true;
-                }
-                let is_over =
-                    |end| self.timers.next().is_none_or(|next| next > end) && self.machine.host.now() >= end;
-                if end.is_some_and(is_over) && self.ready.is_empty() {
-                    break;
-                }
-            } else {
-                let Some(next) = self.timers.next() else { return true };
-                self.keep_while_idle();
-                if self.exit.is_some() {
-                    break;
-                }
-                self.flush_recording_while_idle();
-                self.machine.host.sleep_until(end.map_or(next, |end| next.min(end)));
-                if end.is_some_and(|end| next > end) {
-                    break;
-                }
-            }
-            if std::mem::take(&mut self.outside.has_misfit) {
-                break;
-            }
-            if self.machine.host.is_closed() {
-                self.exit.get_or_insert(0);
-                break;
-            }
-            self.allowance = FUEL_PER_CLOCK_READING;
-            let now = self.machine.host.look_at_clock();
-            // What is due by the end still runs, unless the agents are too busy to get to it.
-            if end.is_some_and(|end| now > end.saturating_add(timers::GRACE) && !self.ready.is_empty()) {
-                break;
-            }
-            self.record_look(now);
-            self.fire_timers(end.map_or(now, |end| now.min(end)));
-        }
-        false
     }
 
     /// Reports the failures that no `await` has taken.
@@ -242,82 +190,6 @@ impl<'h> Runtime<'h> {
         }
         let status = self.exit.filter(|&status| status != 0).unwrap_or(u8::from(self.machine.errors > 0));
         Summary { status, work: self.machine.work, is_kept: true }
-    }
-
-    /// Runs an agent's steps until it has none or its fuel is gone.
-    #[inline]
-    fn turn(&mut self, agent: AgentId) {
-        let fuel = self.machine.options.limits.fuel;
-        (self.machine.vm.fuel, self.running.agent) = (fuel, agent);
-        loop {
-            self.machine.vm.fuel -= STEP_FUEL;
-            let has_stepped = match self.keeping {
-                None => self.next_step(self.running.agent),
-                Some(_) => self.kept_step(self.running.agent),
-            };
-            self.machine.host.at.steps += u64::from(has_stepped);
-            // The relay may have gone on to other agents' turns.
-            let agent = self.running.agent;
-            let state = &mut self.agents[agent];
-            state.settle(self.machine.program.agents[state.kind].has_priorities);
-            if !has_stepped || state.mailbox.is_empty() && state.is_calm {
-                state.is_scheduled = false;
-                break;
-            }
-            if self.machine.vm.fuel <= 0 || self.exit.is_some() {
-                self.machine.host.record(|| Entry::Requeue);
-                self.ready.push_back(agent);
-                break;
-            }
-        }
-        self.allowance -= fuel - self.machine.vm.fuel;
-    }
-
-    /// Runs the agent's most urgent step. False if it has none.
-    #[inline]
-    fn next_step(&mut self, agent: AgentId) -> bool {
-        self.running.agent = agent;
-        self.machine.step_time = None;
-        let state = &mut self.agents[agent];
-        let item = if !state.is_calm {
-            if self.urgent_step(agent) {
-                return true;
-            }
-            self.next_item(agent)
-        } else {
-            state.mailbox.pop_front()
-        };
-        match item {
-            Some(Item::Message(message)) => self.receive(message),
-            Some(Item::Start) => self.begin_life(),
-            Some(Item::Resume(ticket, outcome)) => self.resume_at(ticket, outcome),
-            Some(Item::Deadline(instance, timer)) => self.expire(instance, timer),
-            Some(Item::Held(trigger, columns, timer)) => self.has_held(trigger, &columns, timer),
-            Some(Item::Lapse(table, cells, timer)) => self.lapse(table, &cells, timer),
-            Some(Item::Tick(trigger)) => self.tick(trigger),
-            Some(Item::Input { fact, is_retracted }) => self.take_input(fact, is_retracted),
-            Some(Item::Sync) => self.commit(),
-            Some(Item::Stop) => self.stop_agent(),
-            None => return false,
-        }
-        true
-    }
-
-    /// Runs what goes before the mailbox: an unfinished step, a cleanup, or a firing.
-    fn urgent_step(&mut self, agent: AgentId) -> bool {
-        let state = &mut self.agents[agent];
-        let Some(extras) = &mut state.extras else { return false };
-        if let Some(instance) = extras.preempted.take() {
-            self.continue_instance(instance, None);
-            return true;
-        }
-        if let Some(instance) = extras.interrupts.pop_front() {
-            self.unwind_stopped(instance);
-            return true;
-        }
-        let is_starving =
-            extras.agenda.streak >= self.machine.options.limits.firings_before_message && state.backlog() > 0;
-        !is_starving && self.fire_next()
     }
 
     #[inline]

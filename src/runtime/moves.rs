@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::Runtime;
 use super::agent::{Item, Message, Route};
 use super::conversations::{Conversation, Handler, Party, Seat, Unread};
+use super::host::Instant;
 use super::instance::{InstanceId, Origin, is_own_refusal};
 use crate::types::{AgentId, Move, Performative, Position, Protocol, ProtocolId, Side, State, TriggerId};
 use crate::value::{FailureKind, Fault, Outcome, Value};
@@ -21,6 +22,17 @@ impl Runtime<'_> {
         self.protocol(seat).state(self.conversations[seat].at)
     }
 
+    /// Where an opening move leads, and the time if a deadline runs there.
+    pub(super) fn opening_state(
+        &mut self,
+        protocol: ProtocolId,
+        opening: Performative,
+    ) -> (Position, Instant) {
+        let declared = &self.machine.program.schema.protocols[protocol];
+        let at = declared.step(Position::START, Side::Initiator, opening).unwrap_or(Position::END);
+        (at, if declared.state(at).deadline.is_some() { self.machine.host.now() } else { 0 })
+    }
+
     /// With one agent, it fails if that is not running. Among several, such an agent just never replies.
     pub(super) fn open(
         &mut self,
@@ -29,9 +41,7 @@ impl Runtime<'_> {
         receivers: &Value,
         content: &Value,
     ) -> Outcome {
-        let declared = &self.machine.program.schema.protocols[protocol];
-        let at = declared.step(Position::START, Side::Initiator, performative).unwrap_or(Position::END);
-        let since = if declared.state(at).deadline.is_some() { self.machine.host.now() } else { 0 };
+        let (at, since) = self.opening_state(protocol, performative);
         let (owner, serial, sender) = (self.instance(), self.next_serial(), self.running.agent);
         self.conversations.numbered += 1;
         let open = |this: &mut Self, receiver: &Value, is_alone: bool| {
@@ -42,6 +52,9 @@ impl Runtime<'_> {
             }
             let seat = this.conversations.open(protocol, [sender, receiver], at, since);
             this.instances[owner].opened.push((serial, seat));
+            if this.is_remote(receiver) {
+                this.begin_talk(seat, performative, content, None);
+            }
             if this.machine.options.is_watched() {
                 this.watch_opening(seat, performative, content);
             }
@@ -222,7 +235,7 @@ impl Runtime<'_> {
         }))
     }
 
-    fn make_default(&mut self, seat: Seat, performative: Performative, to: Position) {
+    pub(super) fn make_default(&mut self, seat: Seat, performative: Performative, to: Position) {
         let content =
             if performative.is_bad_news() { Value::text("no reason was given") } else { Value::Unit };
         self.pass_on(seat, performative, to, content);
@@ -230,7 +243,7 @@ impl Runtime<'_> {
 
     /// Makes a move that is known to be allowed, and brings it to the other side.
     #[inline(always)]
-    fn pass_on(&mut self, seat: Seat, performative: Performative, to: Position, content: Value) {
+    pub(super) fn pass_on(&mut self, seat: Seat, performative: Performative, to: Position, content: Value) {
         if self.machine.options.is_watched() {
             self.watch_move(seat, performative, &content);
             self.note_move(seat, performative, &content);
@@ -239,10 +252,14 @@ impl Runtime<'_> {
         if self.protocol(seat).state(to).deadline.is_some() {
             self.conversations[seat].since = self.machine.host.now();
         }
-        (self.conversations[seat].at, self.conversations.party(seat).view) = (to, to);
+        let from = std::mem::replace(&mut self.conversations[seat].at, to);
+        self.conversations.party(seat).view = to;
         let partner = seat.other();
         if self.conversations.party(partner).has_left {
             return self.play_for(partner);
+        }
+        if self.conversations[seat].remote == Some(partner.side()) {
+            return self.send_move(seat, performative, from, content);
         }
         if seat.side() == Side::Initiator {
             if performative == Performative::Cancel {
@@ -352,6 +369,9 @@ impl Runtime<'_> {
             self.notify(seat.other(), false);
         }
         self.notify(seat, false);
+        if self.conversations[seat].remote.is_some() {
+            self.end_talk(seat);
+        }
         self.conversations.release(seat);
     }
 
@@ -416,7 +436,7 @@ impl Runtime<'_> {
     }
 
     #[inline]
-    fn notice_stop(&mut self, seat: Seat) {
+    pub(super) fn notice_stop(&mut self, seat: Seat) {
         if self.conversations.is_orphaned(seat) {
             self.report_stop(seat.other());
         }

@@ -184,6 +184,15 @@ impl Runtime<'_> {
         diagnostic
     }
 
+    /// Where a kind is declared.
+    pub(super) fn span_of(&self, kind: KindId) -> Span {
+        let program = &self.machine.program;
+        match program.agents[kind].start {
+            Some(script) if kind == KindId::MAIN => program.functions[script].span,
+            _ => program.schema.kinds[kind].span,
+        }
+    }
+
     pub(super) fn report_unhandled(
         &mut self,
         receiver: AgentId,
@@ -202,13 +211,8 @@ impl Runtime<'_> {
             .map(|agent| self.machine.names[agent].kind)
             .into_iter()
             .find(|&kind| kind != KindId::MAIN);
-        let script =
-            program.agents[KindId::MAIN].start.map_or(Span::default(), |start| program.functions[start].span);
-        let mut diagnostic = Diagnostic::new(
-            Code::NotUnderstood,
-            declared.map_or(script, |kind| program.schema.kinds[kind].span),
-            text,
-        );
+        let span = self.span_of(declared.unwrap_or(KindId::MAIN));
+        let mut diagnostic = Diagnostic::new(Code::NotUnderstood, span, text);
         diagnostic.here("the agent is declared here");
         let handlers = &program.agents[self.machine.names[receiver].kind].handlers;
         for (trigger, _) in handlers

@@ -10,7 +10,7 @@ use crate::value::{FailureKind, Fault, Value};
 
 impl Runtime<'_> {
     /// For each directory, the news that an agent is stopping.
-    fn departure_of(&self, agent: AgentId) -> impl Iterator<Item = (AgentId, Item)> + use<> {
+    pub(super) fn departure_of(&self, agent: AgentId) -> impl Iterator<Item = (AgentId, Item)> + use<> {
         let sender = self.running.agent;
         self.machine.program.schema.directory.into_iter().flat_map(move |directory| {
             [directory.name_server, directory.facilitator].map(|receiver| {
@@ -30,7 +30,7 @@ impl Runtime<'_> {
     }
 
     fn members_of(&self, agent: AgentId) -> Vec<AgentId> {
-        let members = self.agents[agent].extras.as_ref().and_then(|extras| extras.members.as_deref());
+        let members = self.agents.get(agent).and_then(|state| state.extras.as_ref()?.members.as_deref());
         members.into_iter().flatten().copied().collect()
     }
 
@@ -58,23 +58,26 @@ impl Runtime<'_> {
     /// Whether no border lies between the running agent and another.
     pub(super) fn reaches(&self, other: AgentId) -> bool {
         let (agent, schema) = (self.running.agent, &self.machine.program.schema);
-        may_talk((agent, self.facilitator_of(agent)), (other, self.facilitator_of(other)))
+        // A member of another node has no facilitator here, and stands in for it.
+        let is_member = schema.kinds[self.machine.names[other].kind].federation.is_some();
+        let others = self.facilitator_of(other).or(is_member.then_some(other));
+        may_talk((agent, self.facilitator_of(agent)), (other, others))
             || schema.is_directory(agent)
             || schema.is_directory(other)
     }
 
     #[inline(never)]
-    pub(super) fn check_border(&self, receiver: AgentId) -> Result<(), Fault> {
-        if self.reaches(receiver) || !self.is_alive(receiver) {
+    pub(super) fn check_border(&mut self, receiver: AgentId) -> Result<(), Fault> {
+        if self.reaches(receiver) || !self.is_alive(receiver) && !self.is_remote(receiver) {
             return Ok(());
         }
         let (sender, names) = (self.running.agent, self.machine.names());
-        let facilitator = self.facilitator_of(sender).or(self.facilitator_of(receiver)).unwrap_or(receiver);
+        let facilitator = self.facilitator_of(sender).or(self.facilitator_of(receiver));
+        let facilitator = facilitator.map_or("of its federation".into(), |it| names.agent(it));
         Err(FailureKind::Constraint.because(format!(
-            "{} can reach {} only through the facilitator {}",
+            "{} can reach {} only through the facilitator {facilitator}",
             names.agent(sender),
-            names.agent(receiver),
-            names.agent(facilitator)
+            names.agent(receiver)
         )))
     }
 
@@ -110,6 +113,9 @@ impl Runtime<'_> {
     pub(super) fn begin_leaving(&mut self) {
         for (directory, news) in self.departure_of(self.running.agent) {
             self.deliver(directory, news);
+        }
+        if self.peers.is_some() {
+            self.withdraw_notices();
         }
         for member in self.members_of(self.running.agent) {
             if self.agents[member].extras().preempted.is_some() {

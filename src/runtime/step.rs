@@ -49,6 +49,7 @@ impl Runtime<'_> {
                 self.park_bidder(seat, quits, live);
                 self.commit();
             }
+            Pause::Waits(wait @ Wait::Birth(..)) => self.agent().extras().preempted = Some(self.park(wait)),
             Pause::Waits(wait) => {
                 self.park(wait);
                 self.commit();
@@ -165,6 +166,7 @@ impl Runtime<'_> {
                     .map_err(|_| FailureKind::Constraint.because("an exit status is from 0 to 255"))?;
                 self.commit();
                 self.exit = Some(status);
+                self.peers.iter_mut().for_each(|peers| peers.note_exit(status));
                 return Ok(Next::Exit);
             }
             Assert(table) | WriteVar(table) => self.assert(table, arguments, None),
@@ -215,6 +217,14 @@ impl Runtime<'_> {
             Load(transfer) => return self.load(transfer, arguments),
             Save(transfer) => return self.save(transfer, arguments),
             Interest(site) => self.subscribe(site, arguments),
+            Share => self.post_listing(&arguments[0], &arguments[1]),
+            Zero => {
+                let zero = self.peers.as_ref().map(|peers| peers.zero());
+                return Ok(Next::Continue(Value::Time(
+                    zero.unwrap_or_else(|| self.machine.host.now()) as u64
+                )));
+            }
+            Spawn(kind) if self.peers.is_some() => return self.spawn_anywhere(kind, arguments),
             Spawn(kind) => {
                 return self.spawn(kind, arguments).map(|agent| Next::Continue(Value::agent(agent)));
             }

@@ -2,6 +2,7 @@
 //! hash on its equalities, then intervals on its range.
 
 use std::cell::Cell;
+use std::collections::hash_map::Entry;
 use std::hash::Hasher as _;
 use std::rc::Rc;
 
@@ -14,7 +15,7 @@ use crate::bytecode::Program;
 use crate::types::{AgentId, InterestId, TableId};
 use crate::value::{Hasher, Slots, Value};
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Terms {
     pub site: InterestId,
     pub table: TableId,
@@ -113,17 +114,28 @@ impl Subscriptions {
     }
 
     pub fn remove_declared_by(&mut self, agent: AgentId) {
-        for (terms, subscription) in self.declared.remove(&agent).unwrap_or_default() {
-            subscription.is_active.set(false);
-            let mut entry = self.bucket(&terms);
-            let bucket = entry.get_mut();
-            bucket.inactive += 1;
-            if bucket.inactive == bucket.ranges.len() {
-                entry.remove();
-            } else if bucket.inactive * 2 > bucket.ranges.len() {
-                bucket.inactive = 0;
-                bucket.ranges.retain(|subscription| subscription.is_active.get());
-            }
+        self.declared.remove(&agent).unwrap_or_default().values().for_each(|it| self.deactivate(it));
+    }
+
+    pub fn remove(&mut self, declarer: AgentId, terms: &Terms) {
+        let Entry::Occupied(mut declared) = self.declared.entry(declarer) else { return };
+        let removed = declared.get_mut().swap_remove(terms);
+        if declared.get().is_empty() {
+            declared.remove();
+        }
+        removed.iter().for_each(|it| self.deactivate(it));
+    }
+
+    fn deactivate(&mut self, subscription: &Subscription) {
+        subscription.is_active.set(false);
+        let mut entry = self.bucket(&subscription.terms);
+        let bucket = entry.get_mut();
+        bucket.inactive += 1;
+        if bucket.inactive == bucket.ranges.len() {
+            entry.remove();
+        } else if bucket.inactive * 2 > bucket.ranges.len() {
+            bucket.inactive = 0;
+            bucket.ranges.retain(|subscription| subscription.is_active.get());
         }
     }
 

@@ -92,7 +92,10 @@ impl Runtime<'_> {
             }
             let item = match self.timers.timers.remove(key.0).map(|(.., timer)| timer) {
                 Some(Timer::Sleep(ticket)) => Item::Resume(ticket, Ok(Value::Unit)),
-                Some(Timer::Deadline(instance)) => Item::Deadline(instance, key),
+                Some(Timer::Deadline(instance)) => {
+                    self.end_birth_wait(instance, None, None);
+                    Item::Deadline(instance, key)
+                }
                 Some(Timer::Held(trigger, columns)) => Item::Held(trigger, columns, key),
                 Some(Timer::Lapse(table, cells)) => Item::Lapse(table, cells, key),
                 Some(Timer::Tick(trigger, _)) => Item::Tick(trigger),

@@ -8,7 +8,7 @@ use super::instance::Ticket;
 use super::machine::Machine;
 use super::{Runtime, Sight};
 use crate::types::{AgentId, CodeId, Performative, Position, Repr, Side};
-use crate::value::{FailureKind, Names, Outcome, Value};
+use crate::value::{Names, Outcome, Value};
 
 /// A message as FIPA would have it. The records of a run are legal in their protocols, in this order.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +29,7 @@ pub struct Sent<'a> {
 #[derive(Default)]
 pub struct Watch {
     /// How many messages have been given a `reply_with`.
-    numbered: u64,
+    pub numbered: u64,
     /// The requests and queries that are still to be answered.
     questions: HashMap<Ticket, Question>,
     /// For the place of each seat, the latest message from it.
@@ -125,11 +125,7 @@ impl Runtime<'_> {
         let Some(question) = self.watch.questions.remove(&ticket) else { return };
         let (performative, content) = match outcome {
             Ok(answer) => (Performative::Inform, answer.clone()),
-            Err(fault) => match (fault.kind, Value::text(&*fault.reason)) {
-                (FailureKind::Refused, reason) => (Performative::Refuse, reason),
-                (FailureKind::NotUnderstood, reason) => (Performative::NotUnderstood, reason),
-                (_, reason) => (Performative::Failure, reason),
-            },
+            Err(fault) => (fault.kind.performative(), Value::text(&*fault.reason)),
         };
         self.show_host(&Sent {
             protocol: Some(question.protocol),
@@ -149,6 +145,9 @@ impl Runtime<'_> {
     /// Comes before the conversation has taken the move.
     #[cold]
     pub(super) fn watch_move(&mut self, seat: Seat, performative: Performative, content: &Value) {
+        if !self.shows_moves(seat) {
+            return;
+        }
         let [sender, receiver] = [seat, seat.other()].map(|seat| self.conversations.party(seat).agent);
         let content = if let Value::Failure(told) = content { &Value::text(&*told.reason) } else { content };
         self.as_agent(sender, |this| {

@@ -107,6 +107,7 @@ codes! {
     UnknownProtocol = "W1708",
     BadTransfer = "E2101",
     NotLoaded = "E2102",
+    RefusedArrival = "W2301",
     NotFormatted = "E2501",
 }
 

@@ -81,7 +81,7 @@ pub enum Type {
 }
 
 /// How a register holds a value. All but `Boxed` are untagged words in the scalar bank.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Repr {
     Unit,
     Bool,

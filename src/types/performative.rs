@@ -2,7 +2,7 @@
 
 macro_rules! performatives {
     ($($variant:ident $name:literal $fipa:literal,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
         pub enum Performative { $($variant,)* }
 
         impl Performative {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::Value;
 use crate::source::Span;
+use crate::types::Performative;
 
 /// A failure on its way outwards. It is boxed to keep results small.
 pub type Fault = Box<Failure>;
@@ -40,6 +41,22 @@ pub struct Failure {
 }
 
 impl FailureKind {
+    /// One of those that programs see.
+    pub fn named(name: &str) -> Option<FailureKind> {
+        use FailureKind::*;
+        let kinds = [Missing, Timeout, Refused, Arithmetic, Constraint, Failed, NotUnderstood, Limit];
+        kinds.into_iter().find(|it| format!("{it:?}") == name)
+    }
+
+    /// That of the message which tells an asker of it.
+    pub fn performative(self) -> Performative {
+        match self {
+            FailureKind::Refused => Performative::Refuse,
+            FailureKind::NotUnderstood => Performative::NotUnderstood,
+            _ => Performative::Failure,
+        }
+    }
+
     /// Whether `else` takes it. The other kinds are bugs.
     pub fn is_expected(self) -> bool {
         matches!(self, FailureKind::Missing | FailureKind::Timeout | FailureKind::Refused)

@@ -39,6 +39,7 @@ mod support;
 #[cfg(unix)]
 mod terminal;
 mod testing;
+mod threads;
 #[cfg(feature = "view")]
 mod view;
 mod work;

@@ -134,6 +134,10 @@ impl Host for Gate<'_> {
         self.host.exchange(orders, until, events);
     }
 
+    fn node(&mut self) -> Option<crate::runtime::network::Node> {
+        self.host.node()
+    }
+
     fn variable(&mut self, name: &str) -> Option<String> {
         self.host.variable(name)
     }

@@ -102,8 +102,8 @@ impl Layout {
         for (id, shape) in program.schema.shapes.iter() {
             let Some(table) = shape.table else { continue };
             let is_library = program.sources.file(shape.span).library;
-            // These describe the program and its running recipes, so each run makes its own.
-            if is_library && matches!(&*shape.name, "Can" | "Doing") {
+            // These describe the program, its running recipes and its peers, so each run makes its own.
+            if is_library && matches!(&*shape.name, "Can" | "Doing" | "Unreachable") {
                 continue;
             }
             // Plans end with their recipes. Only the goods that they had in hand outlast them.

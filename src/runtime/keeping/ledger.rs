@@ -15,7 +15,7 @@ use super::rows::WorkRow;
 use crate::library::Performative;
 use crate::runtime::Instant;
 use crate::runtime::agent::{Message, Route};
-use crate::runtime::instance::InstanceId;
+use crate::runtime::instance::{InstanceId, Ticket};
 use crate::types::{AgentId, TriggerId};
 use crate::value::{Slots, Value};
 
@@ -28,6 +28,8 @@ pub enum Subject {
         sender: AgentId,
         content: Value,
     },
+    /// Its asker is on another node, and goes on waiting if this one restarts.
+    Request(Ticket, AgentId, Value),
     /// With the identity of the match.
     Firing(TriggerId, Slots),
     Timer(TriggerId),
@@ -63,6 +65,11 @@ impl Subject {
             Route::Event => WorkRow::MESSAGE,
             Route::Mirror => WorkRow::NEWS,
             Route::Mirrored => WorkRow::MIRRORED_NEWS,
+            Route::Question(ticket)
+                if ticket.as_remote().is_some() && message.performative == Performative::Request =>
+            {
+                return Some(Subject::Request(ticket, message.sender, message.content.clone()));
+            }
             _ => return None,
         };
         let Message { performative, sender, .. } = *message;

@@ -137,7 +137,11 @@ impl Runtime<'_> {
         let Some(keeping) = &mut self.keeping else { return };
         keeping.breaths += 1;
         let is_due = match keeping.patience {
-            PATIENCE if self.outside.has_orders() => true,
+            PATIENCE
+                if self.outside.has_orders() || self.peers.as_ref().is_some_and(|it| it.has_parcels()) =>
+            {
+                true
+            }
             PATIENCE => keeping.steps >= STEPS_PER_COMMIT || keeping.breaths >= BREATHS_PER_COMMIT,
             // A step outlasted the last attempt, and the other agents get as long as that took.
             patience => keeping.breaths >= patience / TURNS_PER_BREATH,
@@ -152,7 +156,7 @@ impl Runtime<'_> {
     /// Commits before the run waits, unless that takes no time.
     pub(super) fn keep_while_idle(&mut self) {
         let Some(keeping) = &self.keeping else { return };
-        let waits_outside = self.outside.has_orders() || self.outside.is_live();
+        let waits_outside = self.outside.has_orders() || self.outside.is_live() || self.peers.is_some();
         if keeping.has_real_clock || waits_outside || keeping.steps >= STEPS_PER_COMMIT {
             self.keep(0);
         }
@@ -194,7 +198,8 @@ impl Runtime<'_> {
                 self.commit();
             }
         }
-        let changes = self.take_changes();
+        let mut changes = self.take_changes();
+        changes.parcels = self.peers.as_mut().map_or(Vec::new(), |peers| peers.take_parcels());
         if !self.machine.host.keep(changes) {
             self.exit.get_or_insert(0);
         }
@@ -341,6 +346,11 @@ impl Runtime<'_> {
         self.keeping = Some(keeping);
     }
 
+    /// What other nodes send counts as a step, since the next commit must hold it.
+    pub(super) fn note_arrival(&mut self) {
+        self.keeping.iter_mut().for_each(|keeping| keeping.steps += 1);
+    }
+
     pub(super) fn note_stopped_group(&mut self, group: u64) {
         if let Some(keeping) = &mut self.keeping {
             let name = format!("{}{group}", CounterRow::STOPPED_GROUP);
@@ -368,9 +378,15 @@ impl Runtime<'_> {
 
     /// The running agent, if the running recipe is its `on start`.
     fn starter(&self) -> Option<Owner> {
-        let origin = self.running.instance.map_or(&self.running.origin, |id| &self.instances[id].origin);
-        let book = self.keeping.as_ref()?.books.get(&self.running.agent)?;
-        origin.trigger.is_none().then_some(book.owner)
+        self.owner_of(self.running.agent).filter(|_| self.is_in_start())
+    }
+
+    pub(super) fn owner_of(&self, agent: AgentId) -> Option<Owner> {
+        Some(self.keeping.as_ref()?.books.get(&agent)?.owner)
+    }
+
+    pub(super) fn is_in_start(&self) -> bool {
+        self.running.instance.map_or(&self.running.origin, |id| &self.instances[id].origin).trigger.is_none()
     }
 
     fn is_single(&self, agent: AgentId) -> bool {

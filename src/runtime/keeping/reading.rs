@@ -292,7 +292,9 @@ impl<'a, 'h> Reading<'a, 'h> {
     fn work(&mut self, row: WorkRow) -> Result<(), Loss> {
         let life = self.agents.get(&row.agent).map(|saved| &*saved.row.life);
         // An agent that starts afresh sets its own timers, and is told all that it is interested in.
-        if life != Some(AgentRow::RUNNING) && !matches!(&*row.sort, WorkRow::MESSAGE | WorkRow::STOP) {
+        if life != Some(AgentRow::RUNNING)
+            && !matches!(&*row.sort, WorkRow::MESSAGE | WorkRow::REQUEST | WorkRow::STOP)
+        {
             return Ok(());
         }
         let (agent, kind) = self.owner(row.agent)?;
@@ -325,7 +327,7 @@ impl<'a, 'h> Reading<'a, 'h> {
             WorkRow::NEWS => self.message(row, Route::Mirror).ok(),
             WorkRow::MIRRORED_NEWS => self.message(row, Route::Mirrored).ok(),
             _ => Some(self.message(row, Route::Event).map_err(|why| {
-                let rows = format!("agent = {} AND sort = 'message'", row.agent);
+                let rows = format!("agent = {} AND sort = '{}'", row.agent, row.sort);
                 Loss::of(format!("a message on its way to {}", self.show(agent)), why, "work", rows)
             })?),
         })
@@ -339,6 +341,20 @@ impl<'a, 'h> Reading<'a, 'h> {
         };
         let (sender, content) =
             (self.value(sender, &Type::AGENT)?.as_agent(), self.value(content, &Type::DYNAMIC)?);
+        let (route, content) = match content.items().as_slice() {
+            Some([tag, action]) if row.sort == WorkRow::REQUEST => {
+                let ticket = self
+                    .runtime
+                    .peers
+                    .is_some()
+                    .then(|| self.runtime.ticket_for(sender, tag.as_text().into()));
+                (
+                    Route::Question(ticket.ok_or("its asker is on another node, and this run is alone")?),
+                    action.clone(),
+                )
+            }
+            _ => (route, content),
+        };
         Ok(Item::Message(Message { performative, route, sender, content }))
     }
 }

@@ -103,7 +103,7 @@ impl Runtime<'_> {
     fn restore_counters(&mut self, counters: &[CounterRow]) {
         for CounterRow { name, value } in counters {
             if name == CounterRow::GROUPS {
-                self.machine.groups = *value as u64;
+                self.machine.groups = self.machine.groups.max(*value as u64);
             } else if let Some(name) = name.strip_prefix(CounterRow::SPAWNED) {
                 let kinds = self.machine.program.schema.kinds.iter();
                 self.spawned
@@ -121,8 +121,17 @@ impl Runtime<'_> {
         known: &HashSet<TriggerId>,
         layout: &Layout,
     ) -> Result<(), Loss> {
+        if let Some(saved) = all.iter().find(|saved| self.is_remote(saved.agent)) {
+            let what = format!("the agent {}", self.names().agent(saved.agent));
+            return Err(Loss::of(
+                what,
+                "this node does not host it",
+                "agents",
+                format!("agent = {}", saved.row.agent),
+            ));
+        }
         // The main script starts last.
-        let main = order.pop();
+        let main = order.pop_if(|last| self.machine.names[*last].kind == KindId::MAIN);
         order.extend(all.iter().map(|saved| saved.agent).filter(|&agent| !self.is_single(agent)).chain(main));
         let positions: HashMap<_, _> = all.iter().enumerate().map(|(at, saved)| (saved.agent, at)).collect();
         for &agent in &order {
@@ -153,7 +162,7 @@ impl Runtime<'_> {
             self.running = Running::idle(saved.agent);
             self.restore_work(saved, known);
         }
-        bereft.into_iter().for_each(|receiver| self.prune_mirrors(receiver, layout));
+        bereft.into_iter().for_each(|receiver| self.prune_mirrors(receiver));
         for lapsed in lapsed.chunk_by(|one, next| one.0 == next.0) {
             self.running = Running::idle(lapsed[0].0);
             lapsed.iter().for_each(|(_, table, cells)| self.retract(*table, cells));
@@ -256,6 +265,7 @@ impl Runtime<'_> {
     /// Has holders tell only the interests that are new. Gives the agents that may have lost one.
     fn restore_interests(&mut self, all: &[Saved], layout: &Layout) -> Vec<AgentId> {
         let listeners: HashSet<_> = all.iter().filter(|it| it.was_running()).map(|it| it.agent).collect();
+        self.restore_known_interests().iter().for_each(|subscription| subscription.serial.set(TOLD));
         let mut bereft = Vec::new();
         for saved in all {
             self.running = Running::idle(saved.agent);
@@ -264,14 +274,20 @@ impl Runtime<'_> {
             for row in &saved.interests {
                 let terms = self.stated_terms(row, layout);
                 let added = terms.and_then(|terms| self.subscriptions.add(saved.agent, terms));
-                added.into_iter().for_each(|subscription| self.note_interest(&subscription.terms));
+                if let Some(subscription) = added {
+                    self.note_interest(&subscription.terms);
+                    if self.peers.is_some() {
+                        self.post_interest(&subscription);
+                    }
+                }
             }
             for subscription in self.subscriptions.declared_by(saved.agent) {
                 let own = self.interest_row(saved.row.agent, &subscription.terms, layout);
                 let was_told = rows
                     .swap_remove(&(own.source, own.terms))
                     .is_some_and(|row| row.mirrored >= own.mirrored);
-                if was_told && listeners.contains(&subscription.terms.receiver) {
+                let receiver = subscription.terms.receiver;
+                if was_told && (listeners.contains(&receiver) || self.is_remote(receiver)) {
                     subscription.serial.set(TOLD);
                 }
             }
@@ -333,20 +349,12 @@ impl Runtime<'_> {
     }
 
     /// Has holders withdraw the facts of an agent's mirrors that no interest wants any more.
-    fn prune_mirrors(&mut self, receiver: AgentId, layout: &Layout) {
-        let mut mirrored = Vec::new();
-        for (id, table) in self.agents[receiver].store().iter().flat_map(|store| store.tables()) {
-            let Some(&Place::Mirror(shape)) = layout.places.get(&id) else { continue };
-            for row in table.rows(View::Now) {
-                let [cells @ .., holder] = table.cells(row) else { continue };
-                let fact =
-                    if table.holds_records { cells[0].clone() } else { Value::record(shape, cloned(cells)) };
-                mirrored.push((table.age(row), holder.as_agent(), shape, fact));
-            }
-        }
-        mirrored.sort_unstable();
-        for (_, holder, shape, fact) in mirrored {
-            let Some(table) = self.machine.program.schema.shapes[shape].table else { continue };
+    fn prune_mirrors(&mut self, receiver: AgentId) {
+        for (holder, fact) in self.mirrored_by(receiver) {
+            let Some(table) = fact.shape().and_then(|shape| self.machine.program.schema.shapes[shape].table)
+            else {
+                continue;
+            };
             self.running = Running::idle(holder);
             if self.is_alive(holder)
                 && !self.receivers(table, Some(&fact), View::Now, u64::MAX).contains(&receiver)

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::runtime::Instant;
+use crate::runtime::network::Parcel;
 
 /// The number that ties an agent's rows together.
 pub type Owner = i64;
@@ -35,6 +36,8 @@ pub struct Changes {
     /// By serial number.
     pub removed_work: Vec<(Owner, i64)>,
     pub written: Rows,
+    /// What the steps have sent to other nodes. The commit also holds the effect of every arrival so far.
+    pub parcels: Vec<Parcel>,
 }
 
 #[derive(Debug, PartialEq, Clone, Serialize, Deserialize)]
@@ -130,6 +133,8 @@ impl WorkRow {
     /// Interest traffic that has yet to update its mirror, and such as has.
     pub const NEWS: &str = "news";
     pub const MIRRORED_NEWS: &str = "mirrored news";
+    /// A request from another node. Its value is a list of the tag to answer with, and the action.
+    pub const REQUEST: &str = "request";
     pub const FIRING: &str = "firing";
     pub const TIMER: &str = "timer";
     pub const STOP: &str = "stop";

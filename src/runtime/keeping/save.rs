@@ -10,7 +10,7 @@ use crate::ir;
 use crate::runtime::Runtime;
 use crate::runtime::subscriptions::Terms;
 use crate::store::View;
-use crate::types::{AgentId, ShapeId, TableId, Type, WHENEVER};
+use crate::types::{AgentId, Performative, ShapeId, TableId, Type, WHENEVER};
 use crate::value::{Names, Value};
 
 /// Whether a var still holds the very value that it held. It never looks inside a collection.
@@ -224,6 +224,11 @@ impl Runtime<'_> {
             Subject::Message { sort, performative, sender, content } => {
                 let content = names.json(&content, &Type::DYNAMIC);
                 (sort, performative.name(), Some(agent_json(names, sender)), Some(content))
+            }
+            Subject::Request(ticket, asker, action) => {
+                let value =
+                    names.json(&Value::list([Value::text(self.tag_for(ticket)?), action]), &Type::DYNAMIC);
+                (WorkRow::REQUEST, Performative::Request.name(), Some(agent_json(names, asker)), Some(value))
             }
             Subject::Firing(trigger, _) => {
                 let trigger = layout.triggers.get(&trigger).filter(|it| is_keepable(&it.columns))?;

@@ -106,7 +106,7 @@ impl Runtime<'_> {
             self.look_outside();
             return !self.ready.is_empty() || self.outside.is_live();
         }
-        self.exchange(next.into_iter().chain(end).min());
+        self.exchange(next.into_iter().chain(end).min(), None);
         true
     }
 
@@ -115,6 +115,7 @@ impl Runtime<'_> {
         let limit = self.machine.options.limits.crowded_mailbox;
         let mut listeners = self.outside.links.values().flat_map(|link| &link.listeners);
         if !self.outside.orders.is_empty()
+            || self.peers.is_some()
             || readings.is_multiple_of(READINGS_PER_EXCHANGE)
                 && listeners.all(|&agent| self.agents[agent].backlog() < limit)
         {
@@ -125,7 +126,7 @@ impl Runtime<'_> {
     /// Hands over the orders and takes the events that there are, without waiting.
     pub fn look_outside(&mut self) {
         if self.outside.is_used {
-            self.exchange(Some(Instant::MIN));
+            self.exchange(Some(Instant::MIN), None);
         }
     }
 
@@ -135,16 +136,20 @@ impl Runtime<'_> {
         if is_used {
             orders.retain(|order| matches!(order, Order::Cancel(_) | Order::Close(_)));
             orders.extend(links.into_keys().map(Order::Close).chain(calls.into_keys().map(Order::Cancel)));
+            orders.extend(self.leave_network());
             self.machine.host.exchange(&mut orders, Some(Instant::MIN), &mut Vec::new());
         }
     }
 
-    fn exchange(&mut self, until: Option<Instant>) {
+    /// `idle` is for `visit`.
+    pub(super) fn exchange(&mut self, until: Option<Instant>, idle: Option<Option<Instant>>) {
         if !self.outside.orders.is_empty() || until != Some(Instant::MIN) {
             self.flush_recording();
         }
         let mut events = std::mem::take(&mut self.outside.events);
+        let visit = self.visit(idle);
         let orders = if self.is_uncommitted() { &mut Vec::new() } else { &mut self.outside.orders };
+        orders.extend(visit);
         self.machine.host.exchange(orders, until, &mut events);
         if !events.is_empty() {
             self.record_chore(|| Chore::Events(events.clone()));
@@ -163,6 +168,7 @@ impl Runtime<'_> {
                 Event::Down { link, reason, comes_back } => self.note_down(link, reason, comes_back),
                 Event::Lines(link, bytes) => self.take_lines(link, &bytes),
                 Event::Skipped(link, reason) => self.report_skipped(link, None, reason),
+                Event::Arrivals(arrivals) => self.take_arrivals(arrivals),
             }
         }
         self.outside.events = events;

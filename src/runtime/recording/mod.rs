@@ -16,6 +16,7 @@ pub use port::Port;
 pub use writer::Writer;
 
 use super::exchange::{Contents, Event};
+use super::network::Node;
 use crate::library::Operation;
 
 /// How far a run has got.
@@ -42,6 +43,7 @@ pub(super) fn is_act(operation: Operation) -> bool {
             | ReadVar(_)
             | WriteVar(_)
             | KeyOf
+            | Share
             | Args
             | MarkStarted
             | EnterTask(_)
@@ -69,6 +71,8 @@ pub enum Entry {
     Load(Box<Result<Contents, String>>),
     /// Between turns, when so many agents are in the queue.
     Chore(u64, Chore),
+    /// The run is a node of a community.
+    Node(Box<Node>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ use super::{Chore, Entry, Point, Port, Tally};
 use crate::bytecode::Program;
 use crate::runtime::exchange::Contents;
 use crate::runtime::instance::Running;
+use crate::runtime::network::Node;
 use crate::runtime::rows::Rows;
 use crate::runtime::{Host, Instant, Layout, Options, Runtime};
 use crate::source::{Diagnostic, count};
@@ -190,6 +191,13 @@ impl Playback {
     pub fn now(&mut self, at: Point) -> Instant {
         self.catch_up(at);
         self.clock
+    }
+
+    pub fn node(&mut self, at: Point) -> Option<Node> {
+        match self.take(at, |entry| matches!(entry, Entry::Node(_))) {
+            Some(Entry::Node(node)) => Some(*node),
+            _ => None,
+        }
     }
 
     pub fn random(&mut self, at: Point) -> u64 {
@@ -394,6 +402,7 @@ impl Runtime<'_> {
         let has_stepped = if self.keeping.is_some() { self.kept_step(agent) } else { self.next_step(agent) };
         self.machine.host.at.steps += u64::from(has_stepped);
         self.outside.orders.clear();
+        self.peers.iter_mut().for_each(|peers| drop(peers.take_parcels()));
         let state = &mut self.agents[agent];
         state.settle(self.machine.program.agents[state.kind].has_priorities);
         // The agents can still be asked after an `exit`, so the VM must be free.
@@ -427,7 +436,11 @@ impl Runtime<'_> {
                 let now = self.playback().clock;
                 self.fire_timers(end.map_or(now, |end| now.min(end)));
             }
-            Chore::Events(events) => self.take_events(events),
+            Chore::Events(events) => {
+                self.take_events(events);
+                let status = self.exit.take();
+                self.playback().exit = self.playback().exit.or(status);
+            }
             Chore::Continue(place) => {
                 return self.ready.get(place as usize).copied().filter(|&agent| self.step_as_recorded(agent));
             }

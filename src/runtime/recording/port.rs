@@ -4,6 +4,7 @@
 use super::playback::Playback;
 use super::{Entry, Point, Writer};
 use crate::runtime::exchange::{Contents, Event, Order, Source};
+use crate::runtime::network::Node;
 use crate::runtime::rows::Changes;
 use crate::runtime::{Host, Instant, Sent};
 use crate::source::Diagnostic;
@@ -98,6 +99,13 @@ impl Port<'_> {
         let contents = self.host.read(source);
         self.record(|| Entry::Load(contents.clone().into()));
         contents
+    }
+
+    pub fn node(&mut self) -> Option<Node> {
+        if let Mode::Replaying(playback) = &mut self.mode {
+            return playback.node(self.at);
+        }
+        self.host.node().inspect(|node| self.record(|| Entry::Node(node.clone().into())))
     }
 
     pub fn arguments(&self) -> &[String] {

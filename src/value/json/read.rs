@@ -166,11 +166,8 @@ impl<'a> Reading<'a> {
                 Value::tuple(parts.collect::<Read<Slots>>()?)
             }
             Head::Failure => {
-                use FailureKind::*;
                 let [Json::String(kind), Json::String(reason)] = items else { return Ok(None) };
-                let kinds = [Missing, Timeout, Refused, Arithmetic, Constraint, Failed, NotUnderstood, Limit];
-                let kind = kinds.into_iter().find(|it| format!("{it:?}") == *kind);
-                return Ok(kind.map(|kind| Value::Failure(kind.because(reason).into())));
+                return Ok(FailureKind::named(kind).map(|kind| Value::Failure(kind.because(reason).into())));
             }
             _ => return Ok(None),
         }))

@@ -1,0 +1,169 @@
+//! Spawning an agent wherever its name belongs.
+//!
+//! `spawn` is no wait, and yet an agent's declarations have run when it is over. So where a program
+//! could tell, the spawner stays in the middle of its step until the other node has answered, as if it
+//! had run out of fuel. Elsewhere it goes straight on, and order alone puts the birth first.
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
+
+use super::letters::{Letter, Sort, Tag};
+use crate::runtime::Runtime;
+use crate::runtime::instance::{InstanceId, Origin, Wait};
+use crate::runtime::step::Next;
+use crate::types::{AgentId, KindId, Type};
+use crate::value::{AgentName, Fault, Outcome, Value};
+
+#[derive(Default)]
+pub struct Births {
+    /// The spawners that wait.
+    awaited: HashMap<Tag, (InstanceId, AgentId)>,
+    /// The agents that an `on start` has spawned since the node's restart.
+    respawned: HashSet<AgentId>,
+    /// How many agents without a key each `on start` has spawned with the same arguments, by a hash of those.
+    alike: HashMap<u32, i64>,
+    /// For each agent here, the holders elsewhere that have told it facts.
+    tellers: HashMap<AgentId, IndexSet<AgentId>>,
+}
+
+impl Births {
+    pub fn note_teller(&mut self, receiver: AgentId, holder: AgentId) {
+        self.tellers.entry(receiver).or_default().insert(holder);
+    }
+}
+
+impl Runtime<'_> {
+    /// The arguments are the parameters, then the group or `None`.
+    #[inline(never)]
+    pub(in crate::runtime) fn spawn_anywhere(
+        &mut self,
+        kind: KindId,
+        arguments: &mut [Value],
+    ) -> Result<Next, Fault> {
+        let is_starting = self.is_in_start();
+        let agent = match self.keyed_name(kind, arguments) {
+            Some(agent) => agent,
+            None if is_starting && self.keeping.is_some() => self.lasting_name(kind, arguments),
+            None => {
+                let serial = self.next_of_kind(kind).wrapping_add(self.peers().first_number() as i64);
+                self.machine.names.push(AgentName { kind, key: Value::int(serial) })
+            }
+        };
+        // The `on start` of a restarted node runs again, and the agents that it spawned may still be there.
+        let peers = self.peers();
+        let may_be_running = is_starting && peers.node.is_restart && peers.births.respawned.insert(agent);
+        if !self.is_remote(agent) {
+            return self
+                .spawn_or_claim(agent, arguments, may_be_running)
+                .map(|()| Next::Continue(Value::agent(agent)));
+        }
+        let tag = self.must_await_birth().then(|| self.new_tag());
+        let letter = Letter::new(self.running.agent, agent, Sort::Spawn { tag: tag.clone(), may_be_running });
+        let letter = letter.with(Value::tuple(arguments.iter_mut().map(Value::take)));
+        self.check_size(&letter)?;
+        self.write(letter);
+        let Some(tag) = tag else { return Ok(Next::Continue(Value::agent(agent))) };
+        let instance = self.instance();
+        self.peers().births.awaited.insert(tag, (instance, agent));
+        Ok(Next::Wait(Wait::Birth(agent, None)))
+    }
+
+    /// Nothing leaves a run that keeps its state before the step has ended, and declarations cannot be left halfway.
+    fn must_await_birth(&self) -> bool {
+        let program = &self.machine.program;
+        let could_tell = program.schema.directory.is_some()
+            || !program.interests.values().is_empty()
+            || self.machine.vm.has_catch(program);
+        could_tell && self.keeping.is_none() && self.declaring == 0
+    }
+
+    /// A name without a key that the same `spawn` gives again after a restart.
+    fn lasting_name(&mut self, kind: KindId, arguments: &[Value]) -> AgentId {
+        let parameters = arguments[..arguments.len() - 1].iter().cloned();
+        let spawning = Value::list(parameters.chain([Value::agent(self.running.agent)]));
+        let text = self.machine.names().json(&spawning, &Type::DYNAMIC)
+            + &self.machine.program.schema.kinds[kind].name;
+        let hash = crc32fast::hash(text.as_bytes());
+        let count = self.peers().births.alike.entry(hash).and_modify(|count| *count += 1).or_insert(1);
+        let serial = (1 << 62) + (i64::from(hash) << 28) + *count;
+        self.machine.any_agent(kind, Value::int(serial))
+    }
+
+    fn spawn_or_claim(
+        &mut self,
+        agent: AgentId,
+        arguments: &mut [Value],
+        may_be_running: bool,
+    ) -> Result<(), Fault> {
+        let kind = self.machine.names[agent].kind;
+        if self.claim(kind, Some(agent), &[]).is_some() || may_be_running && self.is_alive(agent) {
+            self.join_given_group(agent, arguments);
+            return Ok(());
+        }
+        self.spawn_as(agent, arguments)
+    }
+
+    pub(super) fn take_spawn(
+        &mut self,
+        agent: AgentId,
+        spawner: AgentId,
+        content: Value,
+        tag: Option<Tag>,
+        may_be_running: bool,
+    ) {
+        let outcome = self.spawn_or_claim(agent, &mut content.slots().to_vec(), may_be_running);
+        match (tag, outcome) {
+            (Some(tag), outcome) => {
+                self.write(Letter::answer(agent, spawner, tag, outcome.map(|()| Value::Unit)))
+            }
+            (None, Ok(())) => {}
+            (None, Err(mut fault)) => {
+                fault.span.get_or_insert(self.span_of(self.machine.names[agent].kind));
+                let report = self.failure_report(&Origin::default(), None, &fault);
+                self.machine.report(report);
+            }
+        }
+    }
+
+    pub(super) fn confirm_birth(&mut self, tag: &Tag, outcome: Outcome) {
+        if let Some((spawner, agent)) = self.peers().births.awaited.remove(tag) {
+            self.end_birth_wait(spawner, Some(agent), outcome.err());
+        }
+    }
+
+    /// Lets a spawner go on, if it waits for this agent or, without one, for any.
+    pub(in crate::runtime) fn end_birth_wait(
+        &mut self,
+        spawner: InstanceId,
+        born: Option<AgentId>,
+        fault: Option<Fault>,
+    ) {
+        let Some(instance) = self.instances.get_mut(spawner) else { return };
+        if let Wait::Birth(agent, outcome @ None) = &mut instance.wait
+            && born.is_none_or(|born| born == *agent)
+        {
+            *outcome = Some(fault.map_or(Ok(Value::agent(*agent)), Err));
+            let spawner = instance.agent;
+            self.schedule(spawner);
+        }
+    }
+
+    /// The births that agents here wait for.
+    pub(super) fn awaited_births(&mut self) -> Vec<(AgentId, AgentId, Tag)> {
+        let awaited = self.peers.iter().flat_map(|peers| &peers.births.awaited);
+        awaited
+            .filter_map(|(tag, &(spawner, agent))| {
+                Some((self.instances.get(spawner)?.agent, agent, tag.clone()))
+            })
+            .collect()
+    }
+
+    /// An agent has been created here. What was offered to its name before is lost on it.
+    #[inline(never)]
+    pub(in crate::runtime) fn welcome(&mut self, agent: AgentId) {
+        for holder in self.peers().births.tellers.remove(&agent).unwrap_or_default() {
+            self.write(Letter::new(agent, holder, Sort::Renew));
+        }
+        self.tell_losses(agent);
+    }
+}
