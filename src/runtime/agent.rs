@@ -51,7 +51,7 @@ pub struct Extras {
     pub agenda: Agenda,
     /// The recipes that have waited, in the order they began.
     pub instances: BTreeMap<u64, InstanceId>,
-    /// The recipe that is in the middle of a step: out of fuel, or waiting for a `spawn` on another node.
+    /// The recipe that is in the middle of a step: out of fuel, or on an errand to another node.
     pub preempted: Option<InstanceId>,
     /// The recipes to stop before anything else happens.
     pub interrupts: VecDeque<InstanceId>,

@@ -99,7 +99,7 @@ impl Runtime<'_> {
                 Some(time) => format!("until {}", show_duration(self.since_start(time))),
                 None => "for its turn".into(),
             },
-            Wait::Birth(agent, _) => format!("for another node to spawn {}", self.names().agent(*agent)),
+            Wait::Errand(agent, _) => format!("for the node of {}", self.names().agent(*agent)),
             Wait::Outside(_) => "for another program".into(),
             Wait::Nothing | Wait::Beginning(_) | Wait::Fuel | Wait::Turn => "for its turn".into(),
             Wait::Recipe | Wait::Verdict { .. } => "for another recipe".into(),

@@ -14,6 +14,7 @@ use super::machine::closure_call;
 use super::step::Next;
 use super::timers::{Timer, TimerKey};
 use crate::bytecode::Instruction;
+use crate::bytecode::operand::Write;
 use crate::source::Span;
 use crate::types::{AgentId, TableId, TriggerId};
 use crate::value::{FailureKind, Fault, Handle, Outcome, Slots, Value, show_duration};
@@ -61,8 +62,8 @@ pub enum Wait {
     Turn,
     Sleep(TimerKey),
     Answer(AgentId),
-    /// In the middle of its step, for another node to spawn this agent. With how that went, once known.
-    Birth(AgentId, Option<Outcome>),
+    /// In the middle of its step, for the node of this agent. With the outcome, once that has answered.
+    Errand(AgentId, Option<Outcome>),
     Outside(super::exchange::CallId),
     Recipe,
     Moves(Box<Listening>),
@@ -268,7 +269,11 @@ impl Runtime<'_> {
         let (vm, program) = (&mut self.machine.vm, &self.machine.program);
         vm.resume(program, &mut self.instances[id].stack);
         if let Some(outcome) = outcome
-            && let Instruction::Operate { to, .. } = *vm.request(program)
+            && let Some(to) = match *vm.request(program) {
+                Instruction::Operate { to, .. } => Some(to),
+                Instruction::Inform { content, .. } => Some(Write(content.first)),
+                _ => None,
+            }
             && let Err(fault) = vm.answer(program, to, outcome)
         {
             return self.end_recipe(Err(fault));

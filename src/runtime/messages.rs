@@ -23,10 +23,11 @@ impl Runtime<'_> {
     ) -> Result<Next, Fault> {
         self.check_room(receiver)?;
         let route = if performative.is_answered() { Route::Question(self.ticket()) } else { Route::Event };
-        self.dispatch(
-            receiver,
-            Item::Message(Message { performative, route, sender: self.running.agent, content }),
-        );
+        let message = Message { performative, route, sender: self.running.agent, content };
+        if self.peers.is_some() && !performative.is_answered() && self.must_knock(receiver) {
+            return Ok(self.knock(receiver, message));
+        }
+        self.dispatch(receiver, Item::Message(message));
         if performative.is_answered() { Ok(Next::Wait(Wait::Answer(receiver))) } else { DONE }
     }
 
@@ -53,27 +54,32 @@ impl Runtime<'_> {
         if self.is_remote(receiver) {
             return Ok(());
         }
-        let limit = self.machine.options.limits.full_mailbox;
-        let (kind, state) = match self.life_of(receiver) {
-            Life::Unborn => (FailureKind::Missing, "has not been spawned".into()),
-            Life::Stopping | Life::Stopped => (FailureKind::Missing, "has stopped".into()),
-            // An agent enrols as part of `spawn`, which can neither give up its turn nor try again.
-            _ if self.machine.program.schema.is_directory(receiver) => return Ok(()),
-            _ if self.agents[receiver].backlog() + unsent >= limit => {
-                (FailureKind::Limit, format!("has {limit} messages waiting"))
-            }
-            // Another turn helps only if the receiver can use it to catch up.
-            _ if self.agents[receiver].backlog() < self.machine.options.limits.crowded_mailbox
-                || receiver == self.running.agent =>
-            {
-                return Ok(());
-            }
-            _ => {
-                self.machine.vm.fuel = 0;
-                return Ok(());
-            }
+        self.check_running(receiver)?;
+        let (limits, backlog) = (&self.machine.options.limits, self.agents[receiver].backlog());
+        // An agent enrols as part of `spawn`, which can neither give up its turn nor try again.
+        if self.machine.program.schema.is_directory(receiver) {
+            return Ok(());
+        }
+        if backlog + unsent >= limits.full_mailbox {
+            let name = self.machine.names().agent(receiver);
+            return Err(
+                FailureKind::Limit.because(format!("{name} has {} messages waiting", limits.full_mailbox))
+            );
+        }
+        // Another turn helps only if the receiver can use it to catch up.
+        if backlog >= limits.crowded_mailbox && receiver != self.running.agent {
+            self.machine.vm.fuel = 0;
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_running(&self, agent: AgentId) -> Result<(), Fault> {
+        let state = match self.life_of(agent) {
+            Life::Starting | Life::Running => return Ok(()),
+            Life::Unborn => "has not been spawned",
+            Life::Stopping | Life::Stopped => "has stopped",
         };
-        Err(kind.because(format!("{} {state}", self.machine.names().agent(receiver))))
+        Err(FailureKind::Missing.because(format!("{} {state}", self.machine.names().agent(agent))))
     }
 
     /// Whether what the step sends must wait for its end.

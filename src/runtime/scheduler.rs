@@ -149,8 +149,8 @@ impl Runtime<'_> {
         let Some(extras) = &mut state.extras else { return false };
         if let Some(instance) = extras.preempted {
             let outcome = match &mut self.instances[instance].wait {
-                Wait::Birth(_, None) => return false,
-                Wait::Birth(_, outcome) => outcome.take(),
+                Wait::Errand(_, None) => return false,
+                Wait::Errand(_, outcome) => outcome.take(),
                 _ => None,
             };
             extras.preempted = None;

@@ -49,7 +49,7 @@ impl Runtime<'_> {
                 self.park_bidder(seat, quits, live);
                 self.commit();
             }
-            Pause::Waits(wait @ Wait::Birth(..)) => self.agent().extras().preempted = Some(self.park(wait)),
+            Pause::Waits(wait @ Wait::Errand(..)) => self.agent().extras().preempted = Some(self.park(wait)),
             Pause::Waits(wait) => {
                 self.park(wait);
                 self.commit();

@@ -93,7 +93,7 @@ impl Runtime<'_> {
             let item = match self.timers.timers.remove(key.0).map(|(.., timer)| timer) {
                 Some(Timer::Sleep(ticket)) => Item::Resume(ticket, Ok(Value::Unit)),
                 Some(Timer::Deadline(instance)) => {
-                    self.end_birth_wait(instance, None, None);
+                    self.give_up_errand(instance);
                     Item::Deadline(instance, key)
                 }
                 Some(Timer::Held(trigger, columns)) => Item::Held(trigger, columns, key),

@@ -207,10 +207,16 @@ impl Vm {
         self.frames.is_empty()
     }
 
-    /// Whether a failure of the request that the VM stopped at could run any code.
+    /// Whether something may take a failure of the pending request. True when in doubt.
     #[inline]
     pub fn has_catch(&self, program: &Program) -> bool {
-        self.frames.len() > 1 || program.sites[self.at.next as usize - 1].catch.is_some()
+        self.frames.len() > 1 || self.innermost_catch(program).is_some()
+    }
+
+    /// The catch around the pending request, within its own function.
+    #[inline]
+    pub fn innermost_catch<'p>(&self, program: &'p Program) -> Option<&'p crate::bytecode::Catch> {
+        program.sites[self.at.next as usize - 1].catch.map(|catch| &program.catches[catch as usize])
     }
 
     pub fn scalar(&self, register: Scalar) -> Word {

@@ -70,6 +70,7 @@ fn every_code_is_explained_with_an_example() {
             ("```kqml\n", "--!"),
             ("```sl\n", "--"),
             ("```fmt\n", "--!"),
+            ("```content\n", "--!"),
         ];
         assert!(notations.into_iter().any(has_example), "{} has no example", code.id());
     }

@@ -9,6 +9,7 @@ mod conversations;
 mod data;
 mod diagnostics;
 mod embedding;
+mod envelopes;
 mod evm;
 mod formatting;
 mod importing;

@@ -97,3 +97,17 @@ fn state_and_recordings_need_one_thread() {
     on_threads("", "--state kept.db").assert(2, "", "needs one thread");
     on_threads("", "--record run.tape").assert(2, "", "needs one thread");
 }
+
+#[test]
+fn failures_cross_threads_as_they_pass_between_agents() {
+    for program in ["messages/sending_to_an_absent_agent_is_missing", "failure/requester_is_told_of_a_crash"]
+    {
+        let run = |threads| {
+            tila_in(
+                Path::new("tests/programs"),
+                &format!("run {program}.agent --simulate --threads {threads}"),
+            )
+        };
+        assert_eq!(run(3).stdout, run(1).stdout);
+    }
+}

@@ -4,9 +4,9 @@
 
 use std::rc::Rc;
 
-use compact_str::{CompactString, ToCompactString};
+use compact_str::ToCompactString;
 
-use super::letters::{Letter, Sort, Tag};
+use super::letters::{Letter, Sort, Tag, Told};
 use super::post::{Envelope, Parcel};
 use super::talks::Move;
 use crate::runtime::Runtime;
@@ -22,6 +22,7 @@ use crate::value::{FailureKind, Record, Value};
 const ACT: &str = "tila-act";
 const CODE: &str = "tila-code";
 const FAILURE: &str = "tila-failure";
+const CAUSES: &str = "tila-causes";
 const STATE: &str = "tila-state";
 const SEEN: &str = "tila-seen";
 
@@ -39,12 +40,27 @@ impl Envelope {
         performative
     }
 
-    fn set_failure(&mut self, kind: Option<FailureKind>) {
-        kind.into_iter().for_each(|kind| self.set(FAILURE, format!("{kind:?}")));
+    fn set_failure(&mut self, told: Option<&Told>) {
+        let Some(Told { kind, reason, causes }) = told else { return };
+        self.content = Some(Json::from(&**reason).to_string());
+        self.set(FAILURE, format!("{kind:?}"));
+        if !causes.is_empty() {
+            self.set(CAUSES, serde_json::json!(causes));
+        }
     }
 
-    fn failure(&self) -> Option<FailureKind> {
-        self.get(FAILURE).map(|name| FailureKind::named(name).unwrap_or(FailureKind::Failed))
+    /// `usual` is the kind if the message gives none. The reason is taken in any form.
+    fn failure(&self, usual: Option<FailureKind>) -> Option<Told> {
+        let kind = self.get(FAILURE).and_then(FailureKind::named).or(usual)?;
+        let causes: Option<Vec<(FailureKind, _)>> =
+            self.get(CAUSES).and_then(|it| serde_json::from_str(it).ok());
+        let causes = causes.into_iter().flatten().filter(|(kind, _)| !kind.is_signal()).collect();
+        Some(Told { kind, reason: self.reason(), causes })
+    }
+
+    fn reason(&self) -> String {
+        let json = self.content.as_deref().unwrap_or("no reason was given");
+        serde_json::from_str(json).unwrap_or_else(|_| json.into())
     }
 }
 
@@ -73,8 +89,8 @@ impl Runtime<'_> {
             }
             Sort::Answer(tag, failure) => {
                 out.in_reply_to = Some(tag.clone());
-                out.set_failure(*failure);
-                failure.map_or(Performative::Inform, FailureKind::performative)
+                out.set_failure(failure.as_ref());
+                failure.as_ref().map_or(Performative::Inform, |told| told.kind.performative())
             }
             Sort::Opening(performative, protocol, tag) => {
                 out.protocol = Some((*self.machine.program.schema.protocols[*protocol].wire_name).into());
@@ -85,7 +101,7 @@ impl Runtime<'_> {
                 out.conversation = Some(it.tag.clone());
                 out.set(STATE, it.from);
                 out.set(SEEN, it.seen);
-                out.set_failure(it.failure);
+                out.set_failure(it.failure.as_ref());
                 it.performative
             }
             Sort::Left(tag) => {
@@ -100,6 +116,7 @@ impl Runtime<'_> {
                 (out.reply_with, content) = (tag.clone(), Value::list(content.slots().iter().cloned()));
                 out.act(Performative::Request, if *may_be_running { "respawn" } else { "spawn" })
             }
+            Sort::Knock(_) => unreachable!("only threads knock"),
             Sort::Stop => out.act(Performative::Request, "stop"),
             Sort::StopGroup => out.act(Performative::Request, "stop-group"),
             Sort::Renew => out.act(Performative::Request, "renew"),
@@ -167,12 +184,11 @@ impl Runtime<'_> {
             performative: Performative::NotUnderstood.fipa_name().into(),
             sender: receiver.clone(),
             receiver: sender.clone(),
-            content: Some(Json::from(why).to_string()),
             conversation: envelope.conversation.clone(),
             in_reply_to: envelope.reply_with.clone(),
             ..Envelope::default()
         };
-        reply.set_failure(Some(FailureKind::NotUnderstood));
+        reply.set_failure(Some(&Told::of(&FailureKind::NotUnderstood.because(why))));
         let address = self.machine.address_of(address);
         self.peers().parcels.push(Parcel::To(address, reply));
     }
@@ -264,13 +280,13 @@ impl Runtime<'_> {
             Performative::Agree => return Ok(None),
             Performative::Refuse => Some(FailureKind::Refused),
             Performative::NotUnderstood => Some(FailureKind::NotUnderstood),
-            Performative::Failure => Some(envelope.failure().unwrap_or(FailureKind::Failed)),
+            Performative::Failure => Some(FailureKind::Failed),
             _ => None,
         };
-        let content = match (failure, self.peers().questions.put.get(tag).map(|put| put.answer.clone())) {
-            (Some(_), _) => reason(envelope),
-            (None, Some(answer)) => self.content(envelope, &answer)?,
-            (None, None) => Value::Unit,
+        let failure = failure.and_then(|usual| envelope.failure(Some(usual)));
+        let content = match self.peers().questions.put.get(tag).map(|put| put.answer.clone()) {
+            Some(answer) if failure.is_none() => self.content(envelope, &answer)?,
+            _ => Value::Unit,
         };
         Ok(Some((Sort::Answer(tag.clone(), failure), content)))
     }
@@ -290,9 +306,8 @@ impl Runtime<'_> {
         let from =
             from.filter(|&from| usize::from(from) < protocol.states.len()).ok_or("there is no such state")?;
         let declared = protocol.state(Position::at(from.into())).find(seat.side(), performative);
-        let failure = envelope
-            .failure()
-            .or((declared.is_none() && performative == Performative::Failure).then_some(FailureKind::Failed));
+        let is_undeclared = declared.is_none() && performative == Performative::Failure;
+        let failure = envelope.failure(is_undeclared.then_some(FailureKind::Failed));
         let seen = envelope.get(SEEN).and_then(|seen| seen.parse().ok()).unwrap_or(sent);
         let it = Move { tag: tag.clone(), performative, from, seen, failure };
         if self.destination(seat, &it).is_none() && !self.conversations[own].at.is_over() {
@@ -303,7 +318,7 @@ impl Runtime<'_> {
             ));
         }
         let content = match declared.map(|declared| declared.content.substitute(&arguments)) {
-            _ if failure.is_some() || performative.is_bad_news() => reason(envelope),
+            _ if it.failure.is_some() || performative.is_bad_news() => Value::text(envelope.reason()),
             Some(ty) if !declared.is_some_and(|it| it.is_default && envelope.content.is_none()) => {
                 self.content(envelope, &ty)?
             }
@@ -420,10 +435,4 @@ impl Runtime<'_> {
             false => Ok(value),
         }
     }
-}
-
-/// Bad news is taken in any form.
-fn reason(envelope: &Envelope) -> Value {
-    let json = envelope.content.as_deref().unwrap_or("no reason was given");
-    Value::text(serde_json::from_str::<CompactString>(json).unwrap_or_else(|_| json.into()))
 }

@@ -14,10 +14,12 @@ use crate::runtime::agent::{Deed, Item, Message, Route};
 use crate::runtime::instance::{Running, Ticket};
 use crate::source::{Code, Diagnostic};
 use crate::types::{AgentId, CodeId, InterestId, Performative, ProtocolId, ShapeKind, Type};
-use crate::value::{FailureKind, Fault, Outcome, Value};
+use crate::value::{Failure, FailureKind, Fault, Outcome, Value};
 
 /// The most values in one letter. A shared one counts each time, since it is copied each time.
 const MAX_PARTS: usize = 20_000_000;
+
+const MAX_CAUSES: usize = 32;
 
 /// Names a question or a conversation. Its sender chooses it.
 pub type Tag = CompactString;
@@ -39,8 +41,7 @@ pub enum Sort {
     /// Interest traffic.
     News(Performative),
     Question(Performative, Tag),
-    /// With a failure, the content is its reason.
-    Answer(Tag, Option<FailureKind>),
+    Answer(Tag, Option<Told>),
     Opening(Performative, ProtocolId, Tag),
     Move(super::talks::Move),
     Left(Tag),
@@ -54,6 +55,8 @@ pub enum Sort {
         tag: Option<Tag>,
         may_be_running: bool,
     },
+    /// Asks whether the receiver is running.
+    Knock(Tag),
     Stop,
     StopGroup,
     /// The sender has been spawned, and has missed what the receiver offered it before.
@@ -99,18 +102,37 @@ impl Letter {
     }
 
     pub fn answer(sender: AgentId, asker: AgentId, tag: Tag, outcome: Outcome) -> Letter {
-        let failure = outcome.as_ref().err().map(|fault| fault.kind);
-        let content = outcome.unwrap_or_else(|fault| Value::text(fault.reason));
-        Letter::new(sender, asker, Sort::Answer(tag, failure)).with(content)
+        let failure = outcome.as_ref().err().map(|fault| Told::of(fault));
+        Letter::new(sender, asker, Sort::Answer(tag, failure)).with(outcome.unwrap_or(Value::Unit))
     }
 }
 
-/// A failure that another node has told of.
-pub fn told(kind: FailureKind, reason: &Value) -> Fault {
-    let mut told = kind.because(reason.as_text());
-    // With a cause, it cannot pass for this agent's own refusal.
-    told.cause = (kind == FailureKind::Refused).then(|| Rc::from(told.clone()));
-    told
+/// A failure as another node is told of it: its kind and its reason, and then those of its causes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Told {
+    pub kind: FailureKind,
+    pub reason: String,
+    pub causes: Vec<(FailureKind, String)>,
+}
+
+impl Told {
+    pub fn of(failure: &Failure) -> Told {
+        let causes = std::iter::successors(failure.cause.as_deref(), |cause| cause.cause.as_deref());
+        let causes = causes.take(MAX_CAUSES).map(|cause| (cause.kind, cause.reason.clone())).collect();
+        Told { kind: failure.kind, reason: failure.reason.clone(), causes }
+    }
+
+    pub fn into_fault(self) -> Fault {
+        let mut told = self.kind.because(self.reason);
+        for (kind, reason) in self.causes.into_iter().take(MAX_CAUSES).rev() {
+            told.cause = Some(Rc::new(Failure { cause: told.cause.take(), ..*kind.because(reason) }));
+        }
+        // With a cause, it cannot pass for this agent's own refusal.
+        if told.kind == FailureKind::Refused && told.cause.is_none() {
+            told.cause = Some(Rc::from(told.clone()));
+        }
+        told
+    }
 }
 
 /// Sending.
@@ -137,6 +159,7 @@ impl Runtime<'_> {
                 Sort::Opening(performative, protocol, self.tag_of(seat.other()))
             }
             Route::Question(ticket) => {
+                self.forget_abandoned_questions();
                 let (tag, answer) = (self.new_tag(), self.answer_type(&content));
                 self.peers()
                     .questions
@@ -146,6 +169,17 @@ impl Runtime<'_> {
             }
         };
         self.write(Letter { sender, receiver, sort, content });
+    }
+
+    /// A thread answers every question in the end, but another program may not.
+    fn forget_abandoned_questions(&mut self) {
+        let peers = self.peers();
+        if !peers.is_thread() && peers.questions.put.len() == peers.questions.put.capacity() {
+            let mut put = std::mem::take(&mut peers.questions.put);
+            put.retain(|_, put| self.is_valid(put.ticket));
+            put.reserve(put.len());
+            self.peers().questions.put = put;
+        }
     }
 
     fn answer_type(&self, question: &Value) -> Type {
@@ -251,7 +285,7 @@ impl Runtime<'_> {
                 self.take_message(receiver, message(performative, Route::Question(ticket)));
             }
             Sort::Answer(tag, None) => self.take_answer_to(&tag, Ok(content)),
-            Sort::Answer(tag, Some(kind)) => self.take_answer_to(&tag, Err(told(kind, &content))),
+            Sort::Answer(tag, Some(told)) => self.take_answer_to(&tag, Err(told.into_fault())),
             Sort::Opening(performative, protocol, tag) => {
                 let seat = self.take_opening([sender, receiver], protocol, performative, &content, tag);
                 self.take_message(receiver, message(performative, Route::Opening(seat, protocol)));
@@ -261,6 +295,10 @@ impl Runtime<'_> {
             Sort::Recall { tag, is_talk } => self.take_recall(receiver, sender, tag, is_talk),
             Sort::Spawn { tag, may_be_running } => {
                 self.take_spawn(receiver, sender, content, tag, may_be_running)
+            }
+            Sort::Knock(tag) => {
+                let outcome = self.check_running(receiver).map(|()| Value::Unit);
+                self.write(Letter::answer(receiver, sender, tag, outcome));
             }
             Sort::Stop => self.stop_agents(vec![receiver]),
             Sort::StopGroup => {
@@ -308,7 +346,7 @@ impl Runtime<'_> {
 
     pub(super) fn take_answer_to(&mut self, tag: &Tag, outcome: Outcome) {
         let Some(Put { asker, receiver, ticket, .. }) = self.peers().questions.put.remove(tag) else {
-            return self.confirm_birth(tag, outcome);
+            return self.end_errand(tag, outcome);
         };
         // The thread that answered has written its line of the trace.
         let trace = self.machine.options.trace;

@@ -6,6 +6,7 @@
 
 mod board;
 mod envelopes;
+mod errands;
 mod hosting;
 mod letters;
 mod names;
@@ -45,6 +46,7 @@ pub struct Peers {
     questions: letters::Questions,
     talks: talks::Talks,
     births: spawning::Births,
+    errands: errands::Errands,
     board: board::Board,
     /// How many notices there are for each interest of another node.
     interests: HashMap<super::subscriptions::Terms, u32>,
@@ -100,6 +102,7 @@ impl Runtime<'_> {
             questions: Default::default(),
             talks: Default::default(),
             births: Default::default(),
+            errands: Default::default(),
             board: Default::default(),
             interests: HashMap::default(),
             lost: BTreeSet::new(),

@@ -40,7 +40,7 @@ impl Runtime<'_> {
     /// Only the restarted node can tell what it has forgotten from what was still waiting for it.
     /// A recall gets there after the letter that it asks about.
     fn recall(&mut self, hosting: &Hosting) {
-        let mut open: Vec<_> = self.awaited_births().into_iter().map(|it| (it, false)).collect();
+        let mut open: Vec<_> = self.open_errands().into_iter().map(|it| (it, false)).collect();
         let peers = self.peers();
         open.extend(
             peers.questions.put.iter().map(|(tag, put)| ((put.asker, put.receiver, tag.clone()), false)),

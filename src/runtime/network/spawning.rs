@@ -1,23 +1,20 @@
 //! Spawning an agent wherever its name belongs.
 //!
 //! `spawn` is no wait, and yet an agent's declarations have run when it is over. So where a program
-//! could tell, the spawner stays in the middle of its step until the other node has answered, as if it
-//! had run out of fuel. Elsewhere it goes straight on, and order alone puts the birth first.
+//! could tell, it is an errand. Elsewhere the spawner goes straight on, and order alone puts the birth first.
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::letters::{Letter, Sort, Tag};
 use crate::runtime::Runtime;
-use crate::runtime::instance::{InstanceId, Origin, Wait};
+use crate::runtime::instance::Origin;
 use crate::runtime::step::Next;
 use crate::types::{AgentId, KindId, Type};
-use crate::value::{AgentName, Fault, Outcome, Value};
+use crate::value::{AgentName, Fault, Value};
 
 #[derive(Default)]
 pub struct Births {
-    /// The spawners that wait.
-    awaited: HashMap<Tag, (InstanceId, AgentId)>,
     /// The agents that an `on start` has spawned since the node's restart.
     respawned: HashSet<AgentId>,
     /// How many agents without a key each `on start` has spawned with the same arguments, by a hash of those.
@@ -62,19 +59,18 @@ impl Runtime<'_> {
         let letter = letter.with(Value::tuple(arguments.iter_mut().map(Value::take)));
         self.check_size(&letter)?;
         self.write(letter);
-        let Some(tag) = tag else { return Ok(Next::Continue(Value::agent(agent))) };
-        let instance = self.instance();
-        self.peers().births.awaited.insert(tag, (instance, agent));
-        Ok(Next::Wait(Wait::Birth(agent, None)))
+        Ok(match tag {
+            Some(tag) => self.await_errand(tag, agent, None),
+            None => Next::Continue(Value::agent(agent)),
+        })
     }
 
-    /// Nothing leaves a run that keeps its state before the step has ended, and declarations cannot be left halfway.
     fn must_await_birth(&self) -> bool {
         let program = &self.machine.program;
         let could_tell = program.schema.directory.is_some()
             || !program.interests.values().is_empty()
             || self.machine.vm.has_catch(program);
-        could_tell && self.keeping.is_none() && self.declaring == 0
+        could_tell && self.may_halt()
     }
 
     /// A name without a key that the same `spawn` gives again after a restart.
@@ -123,39 +119,6 @@ impl Runtime<'_> {
                 self.machine.report(report);
             }
         }
-    }
-
-    pub(super) fn confirm_birth(&mut self, tag: &Tag, outcome: Outcome) {
-        if let Some((spawner, agent)) = self.peers().births.awaited.remove(tag) {
-            self.end_birth_wait(spawner, Some(agent), outcome.err());
-        }
-    }
-
-    /// Lets a spawner go on, if it waits for this agent or, without one, for any.
-    pub(in crate::runtime) fn end_birth_wait(
-        &mut self,
-        spawner: InstanceId,
-        born: Option<AgentId>,
-        fault: Option<Fault>,
-    ) {
-        let Some(instance) = self.instances.get_mut(spawner) else { return };
-        if let Wait::Birth(agent, outcome @ None) = &mut instance.wait
-            && born.is_none_or(|born| born == *agent)
-        {
-            *outcome = Some(fault.map_or(Ok(Value::agent(*agent)), Err));
-            let spawner = instance.agent;
-            self.schedule(spawner);
-        }
-    }
-
-    /// The births that agents here wait for.
-    pub(super) fn awaited_births(&mut self) -> Vec<(AgentId, AgentId, Tag)> {
-        let awaited = self.peers.iter().flat_map(|peers| &peers.births.awaited);
-        awaited
-            .filter_map(|(tag, &(spawner, agent))| {
-                Some((self.instances.get(spawner)?.agent, agent, tag.clone()))
-            })
-            .collect()
     }
 
     /// An agent has been created here. What was offered to its name before is lost on it.

@@ -8,11 +8,11 @@ use compact_str::format_compact;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::letters::{Letter, Sort, Tag, told};
+use super::letters::{Letter, Sort, Tag, Told};
 use crate::runtime::Runtime;
 use crate::runtime::conversations::Seat;
 use crate::types::{AgentId, Performative, Position, ProtocolId, Side, Type};
-use crate::value::{FailureKind, Fault, Value};
+use crate::value::{Fault, Value};
 
 #[derive(Default)]
 pub struct Talks {
@@ -39,8 +39,8 @@ pub struct Move {
     pub from: u8,
     /// How many of the receiver's moves had reached its sender.
     pub seen: u32,
-    /// If the conversation is broken off. The content is then the reason.
-    pub failure: Option<FailureKind>,
+    /// If the conversation is broken off.
+    pub failure: Option<Told>,
 }
 
 impl Talks {
@@ -132,7 +132,7 @@ impl Runtime<'_> {
         let Some(talk) = self.peers().talks.talks.get_mut(&seat.place()) else { return };
         talk.sent += 1;
         let (failure, content) = match content {
-            Value::Failure(told) => (Some(told.kind), Value::text(&*told.reason)),
+            Value::Failure(told) => (Some(Told::of(&told)), Value::Unit),
             content => (None, content),
         };
         let it = Move { tag: talk.tag.clone(), performative, from: from.state, seen: talk.received, failure };
@@ -184,7 +184,7 @@ impl Runtime<'_> {
         }
         self.conversations[seat].is_broken |=
             to.is_over() && (it.failure.is_some() || it.performative.is_bad_news());
-        let content = it.failure.map_or(content.clone(), |kind| Value::Failure(told(kind, &content).into()));
+        let content = it.failure.map_or(content, |told| Value::Failure(told.into_fault().into()));
         self.pass_on(seat, it.performative, to, content);
     }
 
