@@ -12,6 +12,7 @@ mod planning;
 mod recording;
 mod scaling;
 mod state;
+mod threads;
 mod validate;
 
 use std::process::ExitCode;
@@ -65,6 +66,7 @@ const REPORTS: &[(&str, Report)] = &[
     ("state", state::report),
     ("explore", explore::report),
     ("recording", recording::report),
+    ("threads", threads::report),
 ];
 
 fn main() -> ExitCode {
