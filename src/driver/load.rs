@@ -82,7 +82,7 @@ impl Loader<'_> {
             return self.imports.add_json_schema(self.checker, path, text);
         }
         if rdf::is_ontology(path) {
-            return self.imports.add_rdf(self.checker, path, text, super::reasoner::classify);
+            return self.imports.add_rdf(self.checker, path, text, super::ontologies::classify);
         }
         if is_zeus(path) {
             return self.imports.add_zeus(self.checker, path, text);

@@ -1,21 +1,17 @@
 //! The one pipeline behind every command and test: load, check, compile, run.
 
-pub mod content;
 pub(crate) mod derivation;
 mod hosts;
 mod load;
 pub mod logs;
-mod message_log;
 mod modules;
 pub mod network;
-mod ontology;
+mod ontologies;
 mod output;
-pub mod reasoner;
 pub mod recording;
 pub mod state;
 pub mod testing;
 mod toolchain;
-mod validation;
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
@@ -25,12 +21,11 @@ pub use crate::formats::file::{Unreadable, read_text};
 pub(crate) use hosts::from_world;
 pub use hosts::{Clock, Console, Transcript, World};
 pub use load::{is_source, read_source};
-pub use message_log::MessageLog;
+pub use logs::MessageLog;
 pub use modules::add_modules;
-pub use ontology::{CheckedOntology, check_ontology, check_ontology_text};
+pub use ontologies::{CheckedOntology, DataAndShapes, check_ontology, check_ontology_text};
 pub use output::Output;
 pub use toolchain::Toolchain;
-pub use validation::DataAndShapes;
 
 use crate::bytecode;
 use crate::check::{Checker, Tests};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::Value as Json;
-use tila::driver::content::{Content, Verdict};
+use tila::driver::logs::content::{Content, Verdict};
 
 use super::{SHOP, file, marked, message, program, with};
 use crate::support::{files, read};

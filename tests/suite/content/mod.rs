@@ -5,7 +5,7 @@ mod random;
 
 use std::path::Path;
 
-use tila::driver::content::{self, Content, Contents, Finding, Verdict};
+use tila::driver::logs::content::{self, Content, Contents, Finding, Verdict};
 use tila::driver::{self, Checked, Transcript, World};
 
 use crate::support::{drawn, read};

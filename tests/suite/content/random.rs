@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use tila::driver::content::Verdict;
+use tila::driver::logs::content::Verdict;
 
 use super::{SHOP, file, marked, message, with};
 use crate::support::{Random, for_each_seed, join};

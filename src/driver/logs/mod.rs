@@ -1,6 +1,11 @@
 //! Checks a log of messages: each one's form, its content, and its place in its conversation.
 
-use super::content::{Content, Contents, Verdict};
+pub mod content;
+mod message_log;
+
+use content::{Content, Contents, Verdict};
+pub use message_log::MessageLog;
+
 use super::{Checked, add_modules, library_checker, with_stack};
 use crate::formats::message::{Conversations, Entry, Message, Parameter};
 use crate::source::{Code, Report, Sources, Span};

@@ -13,8 +13,8 @@ mod workshop;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::{Checked, check_text, import_of, with_stack};
 use crate::compile;
+use crate::driver::{Checked, check_text, import_of, with_stack};
 use crate::formats::content::{self, Language, Lexicon, Ontology, Outline, Reading};
 use crate::runtime::{Detached, Host};
 use crate::source::{Code, Diagnostic, Span};

@@ -1,10 +1,16 @@
 //! Checks a file of RDF or OWL: reads it with its imports, then runs each check over the graph.
 
+mod reasoner;
+mod validation;
+
 use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use super::reasoner::{Findings, find_faults};
+pub(super) use reasoner::classify;
+use reasoner::{Findings, find_faults};
+pub use validation::DataAndShapes;
+
 use super::{Unreadable, with_stack};
 use crate::formats::Progress;
 use crate::formats::rdf::{self, Census, Document, Imports};

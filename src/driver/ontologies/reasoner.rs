@@ -7,10 +7,10 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-use super::derivation::{Line, Prober, Proof, Search, Way};
-use super::{Toolchain, Transcript, World, check_live, with_stack};
 use crate::check::{Checker, Input};
 use crate::compile;
+use crate::driver::derivation::{Line, Prober, Proof, Search, Way};
+use crate::driver::{Toolchain, Transcript, World, check_live, with_stack};
 use crate::formats::owl::{self, Class, NOTHING, Subject, THING, Theory};
 use crate::formats::rdf::{Graph, Node};
 use crate::runtime::{Options, Runtime};
@@ -20,7 +20,7 @@ use crate::syntax::input;
 use crate::types::{AgentId, CodeId, KindId, LocalId, TableId};
 use crate::value::Value;
 
-const RULES: &str = include_str!("../../stdlib/owl.agent");
+const RULES: &str = include_str!("../../../stdlib/owl.agent");
 const MAIN: AgentId = AgentId(0);
 
 /// For each stage of `Due`, the most facts of `Is` that it may be expected to add. Unions add few.
@@ -95,7 +95,7 @@ pub fn find_faults(graph: &Graph) -> Findings {
 }
 
 /// Each root with every class that it is in, as far as the rules can tell. An empty root is left out.
-pub(super) fn classify(theory: &Theory, with_assertions: bool) -> Vec<(Class, Class)> {
+pub fn classify(theory: &Theory, with_assertions: bool) -> Vec<(Class, Class)> {
     let pairs = reason(theory, with_assertions, STAGES.len(), &mut |reasoner| {
         let pairs =
             reasoner.rows("Shared").map(|cells| (cells[0].as_int() as Class, cells[1].as_int() as Class));

@@ -2,7 +2,7 @@
 
 use compact_str::format_compact;
 
-use super::Output;
+use crate::driver::Output;
 use crate::formats::message::{Agent, Datum, Form, JSON, Message, Parameter};
 use crate::runtime::Sent;
 use crate::types::Type;

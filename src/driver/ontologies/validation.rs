@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Unreadable, with_stack};
+use crate::driver::{Unreadable, with_stack};
 use crate::formats::Progress;
 use crate::formats::rdf::{self, Document, Imports};
 use crate::formats::shacl::{self, Validation};
