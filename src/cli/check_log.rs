@@ -89,7 +89,7 @@ impl<'a> Logs<'a> {
             Ok::<_, u8>((diagram_output(path, files.iter().chain(ontology))?, has_extension(path, "md")))
         });
         let diagram = diagram.transpose()?;
-        let mut given = (!ontology.is_empty()).then(|| content::load(ontology));
+        let mut given = (!ontology.is_empty()).then(|| driver::check_imports(ontology));
         let contents = Contents::new(given.as_mut(), host);
         let errors = given.iter().flat_map(|it| it.reports()).filter(|it| it.diagnostic.is_error());
         errors.for_each(|report| reports.add(&report));

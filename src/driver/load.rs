@@ -44,23 +44,36 @@ pub fn read_import(path: &Path, depth: usize, checker: &Checker) -> Result<Strin
     read_source(path).map_err(|unreadable| unreadable.to_string())
 }
 
-/// The statements of a file, after those of the files that it imports. A file counts once.
+/// Where a load starts.
+pub enum Root<'a> {
+    /// A file with its text, which need not be what the disk has.
+    File(&'a Path, String),
+    /// Files that a program with no text of its own imports.
+    Imports(&'a [PathBuf]),
+}
+
+/// The statements of a program, each file's after those of the files that it imports. A file counts once.
 pub fn load(
-    path: &Path,
-    text: String,
+    root: Root,
     checker: &mut Checker,
     scripts: &mut Scripts,
     imports: &mut Imports,
 ) -> Vec<Statement> {
-    let mut loader = Loader {
-        checker,
-        scripts,
-        imports,
-        seen: disk::canonical(path).into_iter().collect(),
-        statements: Vec::new(),
-        words: Vec::new(),
-    };
-    loader.file(path, text, 0);
+    let (seen, statements, words) = Default::default();
+    let mut loader = Loader { checker, scripts, imports, seen, statements, words };
+    match root {
+        Root::File(path, text) => {
+            loader.seen.extend(disk::canonical(path));
+            loader.file(path, text, 0);
+        }
+        Root::Imports(paths) => {
+            for path in paths {
+                // A file that cannot be read is blamed by its name.
+                let name = loader.checker.sources.add("<ontology>", path.display().to_string(), false);
+                loader.import(path, name.whole(), 1);
+            }
+        }
+    }
     loader.words.retain(|word| !is_declared_in(&loader.statements, word));
     add_modules(loader.checker, loader.words);
     loader.statements
@@ -78,6 +91,9 @@ struct Loader<'a> {
 
 impl Loader<'_> {
     fn file(&mut self, path: &Path, text: String, depth: usize) {
+        if is_script(path) {
+            return self.scripts.import(self.checker, path, text, &read_import);
+        }
         if is_json_schema(path, &text) {
             return self.imports.add_json_schema(self.checker, path, text);
         }
@@ -110,7 +126,6 @@ impl Loader<'_> {
             return;
         }
         match read_import(path, depth, self.checker) {
-            Ok(text) if is_script(path) => self.scripts.import(self.checker, path, text, &read_import),
             Ok(text) => self.file(path, text, depth),
             Err(why) => self.refuse(span, why),
         }

@@ -20,6 +20,7 @@ use std::rc::Rc;
 pub use crate::formats::file::{Unreadable, read_text};
 pub(crate) use hosts::from_world;
 pub use hosts::{Clock, Console, Transcript, World};
+use load::Root;
 pub use load::{is_source, read_source};
 pub use logs::MessageLog;
 pub use modules::add_modules;
@@ -58,11 +59,7 @@ pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
 
 /// Checks a file and what it imports.
 pub fn check_file(path: &Path) -> Result<Checked, Unreadable> {
-    let text = read_source(path).map_err(|unreadable| match recording::is_recording(path) {
-        true => Unreadable::new(path, "it is a recording, for `tila replay` or `tila repl`"),
-        false => unreadable,
-    })?;
-    Ok(check_text(path, text))
+    Ok(check_text(path, read_source(path)?))
 }
 
 /// Checks a program as if it were the file at `path`, which its imports are relative to.
@@ -85,20 +82,17 @@ pub fn check_live(path: &Path, text: String) -> Checked {
     let mut checker = library_checker();
     checker.go_live();
     add_modules(&mut checker, modules::prompt_words());
-    if let Some(name) = path.file_name().filter(|_| tils::is_script(path)) {
-        return check_with(checker, &path.with_file_name("<prompt>"), import_of(Path::new(name)));
-    }
+
     check_with(checker, path, text)
 }
 
-/// The line of a program that imports a file.
-fn import_of(path: &Path) -> String {
-    let escaped = path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"").replace('{', "\\{");
-    format!("import \"{}\"\n", escaped.replace('\n', "\\n"))
+/// Checks the program that imports some files, in any of the forms that a program can import.
+pub fn check_imports(paths: &[PathBuf]) -> Checked {
+    with_stack(|| Loaded::new(library_checker(), Root::Imports(paths)).check(Tests::None))
 }
 
 fn check_with(checker: Checker, path: &Path, text: String) -> Checked {
-    with_stack(|| Loaded::new(checker, path, text).check(Tests::None))
+    with_stack(|| Loaded::new(checker, Root::File(path, text)).check(Tests::None))
 }
 
 /// Like `check_text`, and also checks the program's tests. The result is not for running.
@@ -106,13 +100,12 @@ pub fn check_with_tests(path: &Path, text: String) -> Checked {
     if tils::is_script(path) {
         return check_text(path, text);
     }
-    with_stack(|| Loaded::new(library_checker(), path, text).check(Tests::All))
+    with_stack(|| Loaded::new(library_checker(), Root::File(path, text)).check(Tests::All))
 }
 
 /// A program whose files have been read.
 #[derive(Clone)]
 struct Loaded {
-    path: PathBuf,
     checker: Checker,
     scripts: Scripts,
     statements: Rc<Vec<syntax::ast::Statement>>,
@@ -120,11 +113,11 @@ struct Loaded {
 }
 
 impl Loaded {
-    fn new(mut checker: Checker, path: &Path, text: String) -> Loaded {
+    fn new(mut checker: Checker, root: Root) -> Loaded {
         let (mut scripts, mut imports) = (Scripts::default(), Imports::default());
-        let statements = load::load(path, text, &mut checker, &mut scripts, &mut imports).into();
+        let statements = load::load(root, &mut checker, &mut scripts, &mut imports).into();
         scripts.export(&mut checker);
-        Loaded { path: path.into(), checker, scripts, statements, attributes: imports.attributes }
+        Loaded { checker, scripts, statements, attributes: imports.attributes }
     }
 
     fn check(mut self, tests: Tests) -> Checked {

@@ -49,6 +49,15 @@ pub struct File {
 }
 
 impl File {
+    /// The span of some bytes of its text.
+    pub fn span(&self, bytes: std::ops::Range<usize>) -> Span {
+        Span::new(self.base + bytes.start as u32, self.base + bytes.end as u32)
+    }
+
+    pub fn whole(&self) -> Span {
+        self.span(0..self.text.len())
+    }
+
     /// The line and the column in characters, both from 1.
     pub fn position(&self, offset: u32) -> (usize, usize) {
         let offset = (offset - self.base) as usize;

@@ -151,3 +151,11 @@ fn dropping_a_community_frees_what_the_host_gave_it() {
     drop(program.register("Count", move |_: Value| Ok(Rc::strong_count(&held))).start().unwrap());
     assert_eq!(Rc::strong_count(&token), 1);
 }
+
+#[test]
+fn a_script_is_compiled_from_the_text_that_is_given() {
+    let script = "Defn Twice(n: Int) -> Int := ['* n '2].";
+    let mut community = Program::compile("nowhere.tils", script).unwrap().start().unwrap();
+    community.settle().unwrap();
+    assert_eq!(community.query::<i64>("Main", "Twice(21)").unwrap(), 42);
+}

@@ -4,14 +4,14 @@ mod junit;
 mod sandbox;
 mod shrink;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use junit::{Case, junit};
 
 pub use crate::runtime::testing::Faults;
 
-use super::{Checked, Loaded, library_checker, with_stack};
+use super::{Checked, Loaded, Root, library_checker, with_stack};
 use crate::bytecode::Program;
 use crate::check::{Tests, tests_in};
 use crate::compile;
@@ -24,7 +24,10 @@ use sandbox::{Sandbox, is_same};
 pub const MAIN_SCRIPT: &str = "the main script";
 
 /// A file that has been read, to be checked once for each of its tests.
-pub struct Suite(Loaded);
+pub struct Suite {
+    loaded: Loaded,
+    path: PathBuf,
+}
 
 #[derive(Clone)]
 pub struct Test {
@@ -88,7 +91,8 @@ impl Test {
 impl Suite {
     /// Takes a program as if it were the file at `path`.
     pub fn load(path: &Path, text: String) -> Suite {
-        Suite(with_stack(|| Loaded::new(library_checker(), path, text)))
+        let loaded = with_stack(|| Loaded::new(library_checker(), Root::File(path, text)));
+        Suite { loaded, path: path.into() }
     }
 
     /// The program with all its tests, for their diagnostics.
@@ -97,13 +101,13 @@ impl Suite {
     }
 
     fn check_for(&self, tests: Tests) -> Checked {
-        with_stack(|| self.0.clone().check(tests))
+        with_stack(|| self.loaded.clone().check(tests))
     }
 
     /// The file's own tests, without those of its imports.
     pub fn tests(&self) -> Vec<Test> {
-        let Loaded { checker, statements, path, .. } = &self.0;
-        let (names, own) = (tests_in(statements).map(|(name, _)| name), path.display().to_string());
+        let Loaded { checker, statements, .. } = &self.loaded;
+        let (names, own) = (tests_in(statements).map(|(name, _)| name), self.path.display().to_string());
         let test = |name: &crate::syntax::ast::Expr| match &name.kind {
             ExprKind::Text(text) => Some(Test { name: text.clone(), span: Some(name.span) }),
             _ => None,
@@ -141,7 +145,7 @@ impl Suite {
 
 impl Drop for Suite {
     fn drop(&mut self) {
-        let Loaded { checker, scripts, statements, .. } = &mut self.0;
+        let Loaded { checker, scripts, statements, .. } = &mut self.loaded;
         with_stack(|| drop((std::mem::take(checker), std::mem::take(scripts), std::mem::take(statements))));
     }
 }

@@ -5,7 +5,7 @@ mod random;
 
 use std::path::Path;
 
-use tila::driver::logs::content::{self, Content, Contents, Finding, Verdict};
+use tila::driver::logs::content::{Content, Contents, Finding, Verdict};
 use tila::driver::{self, Checked, Transcript, World};
 
 use crate::support::{drawn, read};
@@ -19,7 +19,7 @@ fn with<T>(mut ontology: Option<Checked>, test: impl FnOnce(&mut Contents) -> T)
 }
 
 fn file(path: &str) -> Option<Checked> {
-    Some(content::load(&[path.into()]))
+    Some(tila::driver::check_imports(&[path.into()]))
 }
 
 fn program(text: &str) -> Option<Checked> {

@@ -11,10 +11,9 @@ mod json;
 mod workshop;
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 
 use crate::compile;
-use crate::driver::{Checked, check_text, import_of, with_stack};
+use crate::driver::{Checked, check_imports, with_stack};
 use crate::formats::content::{self, Language, Lexicon, Ontology, Outline, Reading};
 use crate::runtime::{Detached, Host};
 use crate::source::{Code, Diagnostic, Span};
@@ -72,11 +71,6 @@ pub struct Contents<'h> {
     cache: Cache,
 }
 
-/// One program that imports some files, in any of the forms that a program can import.
-pub fn load(paths: &[PathBuf]) -> Checked {
-    check_text(Path::new("<ontology>"), paths.iter().map(|path| import_of(path)).collect())
-}
-
 impl Finding {
     const UNCHECKED: Finding = Finding { verdict: Verdict::Unchecked, diagnostics: Vec::new() };
 
@@ -124,7 +118,8 @@ impl<'h> Contents<'h> {
         };
         let given = ontology.and_then(open);
         let has_ontology = given.is_some();
-        let (program, workshop) = given.or_else(|| open(&mut load(&[]))).expect("an empty program compiles");
+        let (program, workshop) =
+            given.or_else(|| open(&mut check_imports(&[]))).expect("an empty program compiles");
         let (lexicon, program) = (Lexicon::of(&workshop.pristine), Detached::new(program, host));
         Contents {
             has_ontology,
