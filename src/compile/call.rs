@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use super::builder::{Builder, Context, Dest, Place, Register};
-use super::expr::sets_locals;
+use super::operands::sets_locals;
 use crate::bytecode::operand::*;
 use crate::bytecode::{Instruction, Signature};
 use crate::ir::{Expr, ExprKind, Node};

@@ -1,11 +1,12 @@
 //! Expressions. Each is compiled towards a destination, so most results land where they are wanted.
 
 use super::builder::{Builder, Cleanup, Dest, ExitPoint, Place, Register};
+use super::operands::sets_locals;
 use crate::bytecode::Instruction;
 use crate::bytecode::operand::*;
-use crate::ir::{Arithmetic, Catches, Expr, ExprKind, Node};
-use crate::library::{Effects, Native, Operation, Performative};
-use crate::types::{Head, LabelId, LocalId, Repr, Type, VarId};
+use crate::ir::{Arithmetic, Catches, Expr, ExprKind};
+use crate::library::{Native, Operation, Performative};
+use crate::types::{Head, LabelId, LocalId, Repr, Type};
 use crate::value::Value;
 
 /// The most items of a list literal that are gathered in registers at once.
@@ -136,16 +137,6 @@ impl<'p> Builder<'_, 'p> {
         }
     }
 
-    /// Whether a cast leaves the tag alone. One between two scalar types does not.
-    pub fn is_same_when_boxed(&self, inner: &Expr, cast: &Expr) -> bool {
-        let (from, to) = (self.repr(&inner.ty), self.repr(&cast.ty));
-        from == to
-            || from == Repr::Boxed
-            || to == Repr::Boxed
-            || matches!(cast.ty.head(), Head::Never)
-            || matches!(inner.ty.head(), Head::Never)
-    }
-
     pub fn load(&mut self, value: &Value, dest: Dest) {
         let is_scalar = matches!(dest, Dest::Scalar(_))
             || matches!(dest, Dest::Return) && self.result_repr() != Repr::Boxed;
@@ -160,81 +151,6 @@ impl<'p> Builder<'_, 'p> {
                 constant: builder.constant(value.clone()),
             }),
         }
-    }
-
-    pub fn local(&mut self, local: LocalId, dest: Dest) {
-        match self.place_of(local).cloned() {
-            Some(Place::Register(register)) => self.deliver(register, dest, false),
-            Some(Place::Closure(closure, context)) => {
-                self.in_context(context, |builder| builder.expr(closure, dest))
-            }
-            None => unreachable!("`{}` is used outside its scope", self.compiler.source.locals[local].name),
-        }
-    }
-
-    /// The register that already holds an expression's value, if one does.
-    pub fn existing(&self, expr: &Expr) -> Option<Register> {
-        match &expr.kind {
-            ExprKind::Local(local) => self.register_of(*local),
-            ExprKind::Cast(inner) if self.is_same_when_boxed(inner, expr) => self.existing(inner),
-            _ => None,
-        }
-    }
-
-    /// A register to read an expression's word from. It lasts until the scope ends.
-    pub fn scalar(&mut self, expr: &'p Expr) -> Scalar {
-        if let Some(Register::Scalar(scalar, _)) = self.existing(expr) {
-            return scalar;
-        }
-        self.fresh_scalar(expr)
-    }
-
-    pub fn fresh_scalar(&mut self, expr: &'p Expr) -> Scalar {
-        let scalar = self.new_scalar();
-        self.expr(expr, Dest::Scalar(scalar));
-        scalar
-    }
-
-    pub fn value(&mut self, expr: &'p Expr) -> Read {
-        if let Some(Register::Value(value)) = self.existing(expr) {
-            return Read(value);
-        }
-        Read(self.window([expr]).first)
-    }
-
-    /// Reads two operands. The left is copied if evaluating the right could change it.
-    pub fn scalars(&mut self, [left, right]: &'p [Expr; 2]) -> (Scalar, Scalar) {
-        (if sets_locals(right) { self.fresh_scalar(left) } else { self.scalar(left) }, self.scalar(right))
-    }
-
-    pub fn values(&mut self, left: &'p Expr, right: &'p Expr) -> (Read, Read) {
-        (
-            if sets_locals(right) { Read(self.window([left]).first) } else { self.value(left) },
-            self.value(right),
-        )
-    }
-
-    /// Boxes expressions into consecutive registers.
-    pub fn window(&mut self, exprs: impl IntoIterator<Item = &'p Expr>) -> Window {
-        let first = self.top().1;
-        let arguments: Vec<_> = exprs.into_iter().map(|expr| (expr, Repr::Boxed)).collect();
-        self.arguments(&arguments);
-        Window { first, count: arguments.len() as u16 }
-    }
-
-    /// Puts each expression in the next register of its bank. Locals go last where that cannot be
-    /// told, since the other arguments may read them and only a last use can be a move.
-    pub fn arguments(&mut self, arguments: &[(&'p Expr, Repr)]) {
-        let is_late = |builder: &Self, expr| matches!(builder.existing(expr), Some(Register::Value(_)));
-        let may_reorder = arguments.len() > 1
-            && arguments.iter().any(|(expr, _)| is_late(self, expr))
-            && !arguments.iter().any(|(expr, _)| sets_locals(expr));
-        let mut late = Vec::new();
-        for &(expr, repr) in arguments {
-            let dest = self.new_register(repr).dest();
-            if may_reorder && is_late(self, expr) { late.push((expr, dest)) } else { self.expr(expr, dest) }
-        }
-        late.into_iter().for_each(|(expr, dest)| self.expr(expr, dest));
     }
 
     fn block(&mut self, steps: &'p [Expr], dest: Dest) {
@@ -455,93 +371,6 @@ impl<'p> Builder<'_, 'p> {
         self.deliver(Register::Value(list), dest, true);
     }
 
-    fn push(&mut self, list: Read, item: &'p Expr) {
-        self.scoped(|builder| {
-            let instruction = match builder.repr(&item.ty) {
-                Repr::Boxed => Instruction::Push { list, from: builder.window([item]) },
-                repr => Instruction::PushScalar { repr, list, from: builder.scalar(item) },
-            };
-            builder.emit(instruction);
-        });
-    }
-
-    fn set_local(&mut self, local: LocalId, value: &'p Expr) {
-        let Some(register) = self.register_of(local) else {
-            unreachable!("only a local with a register can be set")
-        };
-        match (&value.kind, register) {
-            (ExprKind::Native(Native::Append, arguments), Register::Value(list))
-                if self.optimises()
-                    && matches!(arguments[0].kind, ExprKind::Local(same) if same == local)
-                    && !sets_locals(&arguments[1]) =>
-            {
-                self.push(Read(list), &arguments[1]);
-            }
-            _ => self.expr(value, register.dest()),
-        }
-    }
-
-    fn var(&mut self, var: VarId, repr: Repr, dest: Dest) {
-        let declared = &self.compiler.source.vars[var];
-        match declared.table.filter(|table| self.compiler.session.watched.contains(table)) {
-            Some(table) => self.operate(Operation::ReadVar(table), &[], repr, dest),
-            None if repr == Repr::Boxed || matches!(dest, Dest::Value(_)) => {
-                self.produce_value(dest, |_, to| Instruction::GetVar { to, var: declared.index })
-            }
-            None => {
-                self.produce_scalar(repr, dest, |_, to| Instruction::GetScalarVar { to, var: declared.index })
-            }
-        }
-    }
-
-    fn set_var(&mut self, id: VarId, value: &'p Expr) {
-        let declared = &self.compiler.source.vars[id];
-        if let Some(table) = declared.table.filter(|table| self.compiler.session.watched.contains(table)) {
-            return self.operate(
-                Operation::WriteVar(table),
-                std::slice::from_ref(value),
-                Repr::Unit,
-                Dest::Discard,
-            );
-        }
-        let var = declared.index;
-        let instruction = match (self.repr(&declared.ty), self.edit_of(id, value)) {
-            (_, Some((native, arguments, position))) => {
-                let first = self.window(&arguments[..position]).first;
-                self.new_value();
-                self.window(&arguments[position + 1..]);
-                self.span = value.span;
-                Instruction::EditVar {
-                    native,
-                    position: position as u16,
-                    var,
-                    arguments: Window { first, count: arguments.len() as u16 },
-                }
-            }
-            (Repr::Boxed, _) => Instruction::SetVar { var, from: self.window([value]) },
-            (repr, _) => Instruction::SetScalarVar { repr, var, from: self.scalar(value) },
-        };
-        self.emit(instruction);
-    }
-
-    /// Recognises `var := Native(…, var, …)`, where nothing can change the var meanwhile.
-    fn edit_of(&self, var: VarId, value: &'p Expr) -> Option<(Native, &'p [Expr], usize)> {
-        use Native::*;
-        let ExprKind::Native(
-            native @ (Append | Put | Add | Remove | RemoveAt | Concat | ConcatText | Cons | Tail),
-            arguments,
-        ) = &value.kind
-        else {
-            return None;
-        };
-        let position = usize::from(*native == Cons);
-        let is_lent = matches!(arguments[position].kind, ExprKind::Var(same) if same == var);
-        (self.optimises()
-            && is_lent
-            && !self.compiler.source.may(Node::Expr(value), Effects::WRITES | Effects::WAITS))
-        .then_some((*native, arguments, position))
-    }
-
     pub fn operate(&mut self, operation: Operation, arguments: &'p [Expr], repr: Repr, dest: Dest) {
         if repr != Repr::Unit {
             return self.produce_value(dest, |builder, to| Instruction::Operate {
@@ -555,10 +384,6 @@ impl<'p> Builder<'_, 'p> {
         self.emit(Instruction::Operate { operation, to, arguments });
         self.unit(dest);
     }
-}
-
-pub fn sets_locals(expr: &Expr) -> bool {
-    Node::Expr(expr).any(|node| matches!(node.kind(), Some(ExprKind::SetLocal(..))))
 }
 
 /// Whether a forgotten reference to such a value would make the next change copy it all.

@@ -12,6 +12,8 @@ mod link;
 mod liveness;
 mod loops;
 mod lower;
+mod operands;
+mod variables;
 
 use std::collections::HashSet;
 use std::rc::Rc;

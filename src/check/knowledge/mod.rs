@@ -8,3 +8,4 @@ pub(super) mod ontology;
 pub(super) mod satisfiable;
 pub(super) mod taxonomy;
 mod unmatched;
+mod waiting;

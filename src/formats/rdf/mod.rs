@@ -3,12 +3,14 @@
 //! Nothing here opens a connection. Whatever a file refers to is looked for among local files.
 
 mod census;
+mod cycles;
 mod element;
 mod graph;
 mod imports;
 mod json_ld;
 mod json_outline;
 mod location;
+mod owl_elements;
 mod owl_xml;
 mod rdf_xml;
 mod sink;
