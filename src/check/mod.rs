@@ -29,7 +29,7 @@ pub use knowledge::taxonomy::{Inclusion, Sort};
 pub use prompt::explanation::{Premise, Probe};
 pub use prompt::interactive::{Input, Shows, Variable, Vocabulary};
 pub use prompt::redefinition::Revision;
-pub use scope::{bare_name, library_name};
+pub use scope::{bare_name, library_name, library_type};
 pub use testing::{Tests, tests_in};
 
 use crate::ir::Program;

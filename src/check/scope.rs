@@ -9,7 +9,7 @@ use super::Checker;
 use super::foreign::familiar_name;
 use crate::ir::{Expr, ExprKind, Local};
 use crate::source::{Code, Diagnostic, File, Span};
-use crate::syntax::ast::Name;
+use crate::syntax::ast::{self, Name};
 use crate::types::*;
 use crate::value::{Scope, Value};
 
@@ -24,6 +24,11 @@ pub fn bare_name(name: &str) -> &str {
 /// A way to write a name of the library that no declaration hides.
 pub fn library_name(name: &str) -> Rc<str> {
     format!("{name}{OF_LIBRARY}").into()
+}
+
+/// The built-in type, even if an ontology has a term of the same name.
+pub fn library_type(name: &str, arguments: Vec<ast::Type>, span: Span) -> ast::Type {
+    ast::Type { kind: ast::TypeKind::Named(Name { text: library_name(name), span }, arguments), span }
 }
 
 #[derive(Clone, Debug)]

@@ -30,14 +30,11 @@ impl<'t> Passage<'t> {
         format!("{}: {why}", place(self.text, self.offset(part), self.line))
     }
 
-    /// `error` came from reading `part`. Its column counts bytes, from 1.
+    /// `error` came from reading `part`.
     fn malformed(self, part: &str, error: &serde_json::Error) -> String {
-        let above: usize =
-            part.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-        let at = self.offset(part) + above + error.column().saturating_sub(1);
-        let message = error.to_string();
-        let why = message.rsplit_once(" at line ").map_or(&*message, |(why, _)| why);
-        let why = if error.is_eof() { "it ends too soon" } else { why };
+        let (character, why) = crate::value::json::malformed(part, error);
+        let at = self.offset(part) + character.start;
+        let why = if error.is_eof() { "it ends too soon" } else { &why };
         format!("{}: this is not JSON: {why}", place(self.text, at, self.line))
     }
 

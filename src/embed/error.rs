@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use crate::source::{Report, closest};
+use crate::source::{Report, suggestion};
 
 /// What went wrong, as a [`miette::Diagnostic`].
 ///
@@ -57,7 +57,7 @@ impl Error {
     }
 
     pub(super) fn unknown<'a>(what: &str, name: &str, among: impl IntoIterator<Item = &'a str>) -> Error {
-        let help = closest(name, among).map(|near| format!("did you mean `{near}`?"));
+        let help = suggestion(name, among);
         Error::plain("tila::name", format!("there is no {what} `{name}`"), help)
     }
 

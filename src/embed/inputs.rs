@@ -9,7 +9,7 @@ use crate::check::{Input, Variable};
 use crate::driver::Toolchain;
 use crate::ir::Local;
 use crate::runtime::{Halt, Runtime};
-use crate::source::{Code, Diagnostic, Span};
+use crate::source::{Code, Diagnostic};
 use crate::syntax::input;
 use crate::types::{AgentId, CodeId, KindId, Type};
 use crate::value::Value;
@@ -59,7 +59,7 @@ impl Inputs {
         let shared = self.toolchain.borrow().checker.clone();
         let mut checker = shared.borrow_mut();
         let file = checker.sources.add(if may_act { "<send>" } else { "<query>" }, text, false);
-        let span = Span::new(file.base, file.base + text.len() as u32);
+        let span = file.whole();
         let locals = &mut checker.program.locals;
         let variables: Vec<_> = given
             .iter()

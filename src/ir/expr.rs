@@ -349,6 +349,12 @@ impl Expr {
         self.wrap(ty, |body| ExprKind::Catch { body, catches, failure, handler: handler.into() })
     }
 
+    /// The closure that computes this later, in another recipe or another agent.
+    pub fn detached(self) -> Expr {
+        let ty = Type::function(self.ty.clone(), []);
+        self.wrap(ty, |body| ExprKind::Closure { parameters: Vec::new(), body, detached: true })
+    }
+
     pub fn at(self, span: Span) -> Expr {
         Expr { span, ..self }
     }

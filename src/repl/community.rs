@@ -15,7 +15,7 @@ use crate::driver::derivation::Prober;
 use crate::driver::recording::{Recording, is_recording};
 use crate::driver::{self, Toolchain, Unreadable};
 use crate::runtime::{Options, Runtime};
-use crate::source::{File, closest};
+use crate::source::{File, suggestion};
 use crate::syntax::ast::{Statement, StatementKind};
 use crate::syntax::input::{self, Parsed};
 use crate::types::{AgentId, CodeId, Head, KindId, LocalId, Type};
@@ -25,9 +25,6 @@ const UNFINISHED: &str =
     "The interrupted step must end first. If it does not, press Ctrl-C and use `:cancel`.\n";
 
 const RECORDED: &str = "a recording can be asked, but not changed";
-
-/// The run names the single agents first, and `Main` is the first of those.
-pub const MAIN: AgentId = AgentId(0);
 
 pub struct Community {
     pub runtime: Runtime<'static>,
@@ -88,7 +85,7 @@ impl Community {
             screen,
             checker,
             toolchain,
-            agent: MAIN,
+            agent: AgentId::MAIN,
             kept: IndexMap::new(),
             inputs: 0,
             recording,
@@ -120,10 +117,8 @@ impl Community {
             None if text.starts_with(char::is_uppercase) && !text.contains(['(', '.']) => {
                 let known: Vec<String> =
                     self.runtime.living().take(1000).map(|agent| names.agent(agent)).collect();
-                let hint = closest(text, known.iter().map(String::as_str))
-                    .map_or("`:agents` lists those that are".into(), |near| {
-                        format!("did you mean `{near}`?")
-                    });
+                let hint = suggestion(text, known.iter().map(String::as_str))
+                    .unwrap_or("`:agents` lists those that are".into());
                 return Err(format!("no agent `{text}` is running; {hint}").into());
             }
             None => match self.evaluate(text, false, &mut |_| {})?.value {
@@ -150,8 +145,8 @@ impl Community {
 
     /// Goes back to `Main` if the current agent has stopped, and gives its name.
     pub fn leave_if_stopped(&mut self) -> Option<String> {
-        let has_stopped = self.agent != MAIN && !self.runtime.is_alive(self.agent);
-        has_stopped.then(|| self.runtime.names().agent(std::mem::replace(&mut self.agent, MAIN)))
+        let has_stopped = self.agent != AgentId::MAIN && !self.runtime.is_alive(self.agent);
+        has_stopped.then(|| self.runtime.names().agent(std::mem::replace(&mut self.agent, AgentId::MAIN)))
     }
 
     /// The variables of earlier inputs that the current agent may use.
@@ -236,7 +231,7 @@ impl Community {
             let home =
                 (!local.ty.is_construction() && local.ty.find(&is_tied).is_some()).then_some(self.agent);
             let is_plain = matches!(value, Value::Int(_) | Value::Text(_) | Value::Time(_));
-            let named = if is_plain { MAIN } else { self.runtime.names().agents.next_id() };
+            let named = if is_plain { AgentId::MAIN } else { self.runtime.names().agents.next_id() };
             self.kept.insert(local.name.clone(), Kept { variable, value: value.clone(), home, named });
         }
         Ok(Answer {

@@ -6,7 +6,7 @@ use crate::check::{Premise, Shows};
 use crate::driver::derivation::{Line, Prober, Proof, Search};
 use crate::ir::{Cause, Edge};
 use crate::runtime::TriggerState;
-use crate::source::{Span, closest, count};
+use crate::source::{Span, count, suggestion};
 use crate::syntax::input;
 use crate::types::{AgentId, TableId, TriggerId};
 use crate::value::{Form, Names, Notation, Value, show_duration};
@@ -95,10 +95,8 @@ impl Community {
                     .values()
                     .iter()
                     .map(|trigger| &*checker.program.functions[trigger.body].name);
-                let hint = closest(title, titles)
-                    .map_or("give its name, or its heading if it has none".into(), |near| {
-                        format!("did you mean `{near}`?")
-                    });
+                let hint = suggestion(title, titles)
+                    .unwrap_or("give its name, or its heading if it has none".into());
                 Err(format!("no running agent has a trigger `{title}`; {hint}").into())
             }
         }

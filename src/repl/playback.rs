@@ -5,14 +5,14 @@ use std::rc::Rc;
 use foldhash::HashSet;
 
 use super::commands::number;
-use super::community::{Community, MAIN};
+use super::community::Community;
 use super::{Repl, Tried};
 use crate::check::{Input, Shows};
 use crate::driver::derivation::Prober;
 use crate::driver::recording::Recording;
 use crate::runtime::recording::Played;
 use crate::runtime::{Halt, Host, Runtime};
-use crate::source::{closest, count};
+use crate::source::{count, suggestion};
 use crate::syntax::{self, input};
 use crate::types::{AgentId, CodeId, Head};
 use crate::value::{Value, show_duration};
@@ -114,14 +114,14 @@ impl Repl {
 
     fn keeping_agent(&mut self, travel: impl FnOnce(&mut Repl) -> Tried) -> Tried {
         let (name, from) = (self.community.agent_name(), self.community.runtime.position());
-        let agent = std::mem::replace(&mut self.community.agent, MAIN);
+        let agent = std::mem::replace(&mut self.community.agent, AgentId::MAIN);
         let travelled = travel(self);
         if self.community.runtime.position() < from {
             self.community.forget_later();
         }
         if self.community.runtime.is_alive(agent) {
             self.community.agent = agent;
-        } else if agent != MAIN {
+        } else if agent != AgentId::MAIN {
             self.remark(&format!("{name} is not running at this step. Back in Main."));
         }
         travelled
@@ -268,10 +268,8 @@ impl Repl {
         let own = || program.functions.iter().filter(|(_, it)| !program.sources.file(it.span).library);
         let codes: Vec<_> = own().filter(|(_, it)| *it.name == title).map(|(code, _)| code).collect();
         if codes.is_empty() {
-            let hint = closest(&title, own().map(|(_, it)| &*it.name))
-                .map_or("give its name or its heading, or write `:break if CONDITION`".into(), |near| {
-                    format!("did you mean `{near}`?")
-                });
+            let hint = suggestion(&title, own().map(|(_, it)| &*it.name))
+                .unwrap_or("give its name or its heading, or write `:break if CONDITION`".into());
             return Err(format!("there is no recipe `{title}`; {hint}").into());
         }
         Ok(Test::Recipe(codes))

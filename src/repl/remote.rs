@@ -69,7 +69,7 @@ impl Repl {
 
     /// Moves through a recording, in silence.
     pub fn travel(&mut self, step: u64) -> bool {
-        self.perform_in(super::community::MAIN, |this| this.seek(step))
+        self.perform_in(AgentId::MAIN, |this| this.seek(step))
     }
 
     /// Has the rules for a table derive its facts, as a first query would.
@@ -101,7 +101,7 @@ impl Repl {
         (self.community.agent, self.has_failed) = (agent, false);
         self.perform(|this| {
             let outcome = act(this);
-            this.community.agent = super::community::MAIN;
+            this.community.agent = AgentId::MAIN;
             outcome
         });
         !self.has_failed

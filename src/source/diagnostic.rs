@@ -53,10 +53,8 @@ impl Diagnostic {
 
     /// Offers the candidate that `name` is most likely a misspelling of.
     pub fn suggest<'a>(&mut self, name: &str, among: impl IntoIterator<Item = &'a str>) -> &mut Diagnostic {
-        match closest(name, among) {
-            Some(candidate) => self.help(format!("did you mean `{candidate}`?")),
-            None => self,
-        }
+        self.help = suggestion(name, among).or(self.help.take());
+        self
     }
 
     pub fn span(&self) -> Span {
@@ -88,6 +86,11 @@ pub fn closest<'a>(name: &str, among: impl IntoIterator<Item = &'a str>) -> Opti
         .filter(|&(distance, _)| distance <= allowed)
         .min()
         .map(|(_, candidate)| candidate)
+}
+
+/// The question that offers the nearest candidate, if one is near.
+pub fn suggestion<'a>(name: &str, among: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    closest(name, among).map(|near| format!("did you mean `{near}`?"))
 }
 
 /// "1 slot", "2 slots".

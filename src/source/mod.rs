@@ -9,7 +9,7 @@ mod render;
 use std::sync::{Arc, OnceLock};
 
 pub use code::Code;
-pub use diagnostic::{Diagnostic, Label, Severity, closest, count, enumerate, is_slip_for};
+pub use diagnostic::{Diagnostic, Label, Severity, closest, count, enumerate, is_slip_for, suggestion};
 pub use excerpt::printable;
 pub use render::Report;
 

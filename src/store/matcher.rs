@@ -13,7 +13,7 @@ use crate::plan::{Access, Binding, Query, Step, Term, Variable};
 use crate::types::{CodeId, TableId};
 use crate::value::{Hasher, List, Value};
 
-/// `Break` stops the search.
+/// `Break` stops the search at once: its caller has enough, or the work has run out of its budget.
 pub type Flow = ControlFlow<()>;
 pub type Then<'t, 'a> = &'t mut dyn FnMut(&mut Matcher<'a>) -> Flow;
 
@@ -29,7 +29,8 @@ pub struct Matcher<'a> {
     bugs: u32,
     /// While looking for a witness, whose own bugs are reported when the plan gets to them.
     is_quiet: bool,
-    /// Whether `answer` has a match yet.
+    /// Whether `answer` has a match yet. A search for only the first match cannot `Break` there, since
+    /// the same oldest fact may give an earlier one, so `scan_oldest` stops before the next fact.
     has_answer: bool,
     work: u64,
 }

@@ -3,7 +3,7 @@
 
 use super::literal::slice;
 use super::token::{Lexeme, Token};
-use crate::source::{Code, Diagnostic, File, closest};
+use crate::source::{Code, Diagnostic, File, suggestion};
 
 const KEYWORDS: &str = "acquaintance action after agent assert atomic concept const defer else enum every fail \
                         for import individual interested let loop match ontology publish recipe refuse relation \
@@ -41,9 +41,9 @@ impl Impasse<'_> {
         let spelling = self.spelling(word);
         let is_slot = self.wants(":") && !self.wants("+");
         let help = match foreign_keyword(spelling) {
-            _ if is_slot => format!("did you mean `{}`?", closest(spelling, ["key", "require"])?),
+            _ if is_slot => suggestion(spelling, ["key", "require"])?,
             Some(help) => help.into(),
-            None => format!("did you mean `{}`?", closest(spelling, KEYWORDS.split(' '))?),
+            None => suggestion(spelling, KEYWORDS.split(' '))?,
         };
         let mut diagnostic =
             Diagnostic::new(Code::UnexpectedToken, word.span, format!("`{spelling}` is not a keyword"));
@@ -143,10 +143,10 @@ impl Impasse<'_> {
         use Token::*;
         let found = self.found?;
         let spelling = self.spelling(&found);
-        if let Some(keyword) = closest(spelling, INNER_KEYWORDS.split(' '))
+        if let Some(help) = suggestion(spelling, INNER_KEYWORDS.split(' '))
             .filter(|_| found.token == Lower && !self.wants("upper"))
         {
-            return Some(format!("did you mean `{keyword}`?"));
+            return Some(help);
         }
         let help = match found.token {
             Lower if self.wants("upper") && !self.wants("lower") => {

@@ -3,6 +3,7 @@
 
 pub mod ast;
 mod brackets;
+pub mod build;
 mod hints;
 pub mod input;
 mod layout;

@@ -64,6 +64,11 @@ impl KindId {
     pub const MAIN: KindId = KindId(0);
 }
 
+impl AgentId {
+    /// A run names the single agents first, and `Main` is the first of those.
+    pub const MAIN: AgentId = AgentId(0);
+}
+
 impl ShapeId {
     pub const TUPLE: ShapeId = ShapeId(0);
     /// The shapes of constructions, rules and types. `value::Form` gives their slots.

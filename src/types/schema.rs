@@ -174,6 +174,11 @@ impl Shape {
 }
 
 impl Kind {
+    /// The parameters that tell its agents apart.
+    pub fn keys(&self) -> impl Iterator<Item = &Slot> {
+        self.parameters.iter().filter(|parameter| parameter.key)
+    }
+
     /// Whether a member can be named by its key, as in `Probe(1)`.
     pub fn is_keyed(&self) -> bool {
         self.parameters.iter().any(|parameter| parameter.key)

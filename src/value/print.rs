@@ -113,7 +113,7 @@ impl Names<'_> {
             return enclose(out, "AgentOf(", [&name.key], ")", |out, key| self.write(out, key));
         }
         out.write_str(&kind.name)?;
-        match kind.parameters.iter().filter(|parameter| parameter.key).count() {
+        match kind.keys().count() {
             _ if kind.single => Ok(()),
             0 => write!(out, "#{}", name.key.as_int()),
             1 => enclose(out, "(", [&name.key], ")", |out, key| self.write(out, key)),

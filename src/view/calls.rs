@@ -77,7 +77,7 @@ impl Viewer {
             return Err("there is no such agent".into());
         }
         let (scope, journal) = (Scope { at, agent, directories }, || notebook.journal.borrow());
-        let agent = agent.unwrap_or(AgentId(0));
+        let agent = agent.unwrap_or(AgentId::MAIN);
         if matches!(tool, Tool::Agent | Tool::Facts { .. } | Tool::Why { .. } | Tool::Input { .. }) {
             self.go_to(at)?;
         }

@@ -83,7 +83,7 @@ impl Viewer {
 
     pub(super) fn step(&mut self) -> Answer {
         self.set_state(State::Paused)?;
-        Ok(self.converse(|repl| repl.submit_in(AgentId(0), ":step")))
+        Ok(self.converse(|repl| repl.submit_in(AgentId::MAIN, ":step")))
     }
 
     pub(super) fn input(&mut self, agent: AgentId, text: &str) -> Answer {
@@ -105,7 +105,7 @@ impl Viewer {
         self.require_live()?;
         self.require_alive(agent)?;
         self.quietly(|repl| repl.submit_in(agent, "let receiver = self"))?;
-        self.input(AgentId(0), &format!("receiver.{text}"))
+        self.input(AgentId::MAIN, &format!("receiver.{text}"))
     }
 
     pub(super) fn suspend(&mut self, agent: AgentId, suspends: bool) -> Answer {

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::message::Accepted;
 use crate::check::Checker;
 use crate::check::effects::Context;
-use crate::check::scope::{Definition, Namespace};
+use crate::check::scope::{Definition, Namespace, Return};
 use crate::ir::{self, Expr, ExprKind, Implementation, Node};
 use crate::library::Operation;
 use crate::source::{Code, Span};
@@ -220,7 +220,7 @@ impl Checker {
 
     pub(in crate::check) fn main_script(&mut self, statements: &[&Statement], span: Span) -> FunctionId {
         let label = self.label();
-        self.body.flow.returns = Some(crate::check::scope::Return { label, ty: Type::UNIT, origin: None });
+        self.body.flow.returns = Some(Return { label, ty: Type::UNIT, origin: None });
         let body = self.statements(statements, Some(&Type::UNIT), span);
         let body = self.owning_started(body).labelled(label, Type::UNIT);
         let body = self.whole_body(body);

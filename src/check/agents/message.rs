@@ -4,7 +4,7 @@ use crate::check::Checker;
 use crate::check::effects::Context;
 use crate::check::scope::Definition;
 use crate::check::types::tail;
-use crate::ir::{Expr, ExprKind, Node};
+use crate::ir::{Expr, Node};
 use crate::library::Operation;
 use crate::source::{Code, Span, closest, enumerate};
 use crate::syntax::ast::{self, Declaration, Name, StatementKind};
@@ -317,11 +317,7 @@ impl Checker {
             self.require_data(&self.program.locals[local].ty.clone(), span, "a message", false);
         }
         let answer = question.ty.clone();
-        let question = question.wrap(Type::function(answer.clone(), []), |body| ExprKind::Closure {
-            parameters: Vec::new(),
-            body,
-            detached: true,
-        });
+        let question = question.detached();
         Expr::operation(Operation::Send(Performative::Query), vec![receiver, question], answer, span)
             .after(steps)
     }

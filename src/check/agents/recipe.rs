@@ -95,11 +95,7 @@ impl Checker {
         *arguments =
             std::mem::take(arguments).into_iter().map(|argument| self.hold(argument, &mut steps)).collect();
         let result = call.ty.clone();
-        let closure = call.wrap(Type::function(result.clone(), []), |body| ExprKind::Closure {
-            parameters: Vec::new(),
-            body,
-            detached: true,
-        });
+        let closure = call.detached();
         Expr::operation(Operation::Start, vec![closure], Type::apply(Head::Handle, [result]), span)
             .after(steps)
     }

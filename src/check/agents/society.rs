@@ -7,6 +7,7 @@ use crate::check::scope::{Definition, Introduced, bare_name, library_name};
 use crate::ir::{Expr, ExprKind};
 use crate::source::{Code, Span};
 use crate::syntax::ast::{self, Name, Operator};
+use crate::syntax::build;
 use crate::types::*;
 use crate::value::Value;
 
@@ -68,9 +69,9 @@ impl Checker {
         if self.program.schema.directory.is_none() {
             return Expr::unit(span);
         }
-        let entity =
-            |name| ast::Expr { kind: ast::ExprKind::Entity(Name { text: library_name(name), span }), span };
-        let variant = ast::ExprKind::Slot(entity("Standing").into(), standing.clone());
+
+        let variant =
+            ast::ExprKind::Slot(build::entity(&library_name("Standing"), span).into(), standing.clone());
         let standing = self.infer(&ast::Expr { kind: variant, span }, None);
         self.call_society("Regard", vec![other, standing], span)
     }

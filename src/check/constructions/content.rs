@@ -77,7 +77,7 @@ impl Checker {
                 (TermSort::Shape(id), shape.slots.clone(), ty)
             }
             &Definition::Kind(kind) => {
-                let keys = program.schema.kinds[kind].parameters.iter().filter(|it| it.key).cloned();
+                let keys = program.schema.kinds[kind].keys().cloned();
                 (TermSort::Kind(kind), keys.collect(), Type::Base(Head::Kind(kind)))
             }
             Definition::Functions(overloads) => {

@@ -5,12 +5,14 @@
 
 use crate::check::Checker;
 use crate::check::expressions::call::hidden_variable;
+use crate::check::expressions::expr::pair_up;
 use crate::check::knowledge::condition::Position;
-use crate::check::scope::Introduced;
+use crate::check::scope::{Introduced, bare_name};
 use crate::ir::{Collection, Condition, Expr, ExprKind, Goal, Node};
 use crate::library::{Native, Operation};
 use crate::source::{Code, Span};
 use crate::syntax::ast::{self, Name, Operator};
+use crate::syntax::build;
 use crate::types::*;
 
 type Parameters = Vec<(Name, Option<ast::Type>)>;
@@ -60,14 +62,8 @@ impl Checker {
             parameters.iter_mut().filter_map(|parameter| self.take_class(parameter)).collect();
         self.conjuncts(&body, name != "ForAll", name == "ForAll", &mut goals);
         if let Some(second) = classes.get(1) {
-            let variables = parameters.iter().map(|(name, _)| ast::Expr {
-                kind: ast::ExprKind::Variable(name.clone()),
-                span: second.span,
-            });
-            let member = ast::Expr {
-                kind: ast::ExprKind::Call((*second).clone().into(), variables.collect()),
-                span: second.span,
-            };
+            let variables = parameters.iter().map(|(name, _)| build::variable(&name.text, second.span));
+            let member = build::call((*second).clone(), variables.collect(), second.span);
             self.conjuncts(&member, name != "Every", name == "Every", &mut goals);
         }
         let (condition, members) = self.scoped(|this| this.quantified(&parameters, goals, span));
@@ -85,11 +81,7 @@ impl Checker {
         });
         let quantified = match name {
             "Sing" | "AnyOf" | "AllOf" => {
-                let member = if let [only] = &members[..] {
-                    only.clone()
-                } else {
-                    crate::check::expressions::expr::pair_up(members, span)
-                };
+                let member = if let [only] = &members[..] { only.clone() } else { pair_up(members, span) };
                 let (native, ty) = match name {
                     "Sing" => (Native::Only, member.ty.clone()),
                     "AnyOf" => (Native::Head, member.ty.clone()),
@@ -106,8 +98,7 @@ impl Checker {
     /// The name of something that the checker itself defines, unless a declaration has shadowed it.
     pub(in crate::check) fn built_in<'a>(&self, callee: &'a ast::Expr) -> Option<&'a str> {
         let name = &callee.entity()?.text;
-        (self.definition(name).is_none() || self.is_from_library(name))
-            .then(|| crate::check::scope::bare_name(name))
+        (self.definition(name).is_none() || self.is_from_library(name)).then(|| bare_name(name))
     }
 
     /// Turns `x: Pizza` into the goal `Pizza(x)`, if that is an imported class.
@@ -115,9 +106,9 @@ impl Checker {
         let Some(ast::Type { kind: ast::TypeKind::Named(class, _), span }) = ty.clone() else { return None };
         self.class_named(&class)?;
         *ty = None;
-        let member = ast::Expr { kind: ast::ExprKind::Variable(name.clone()), span: name.span };
+        let member = build::variable(&name.text, name.span);
         let class = ast::Expr { kind: ast::ExprKind::Entity(class), span };
-        Some(ast::Expr { kind: ast::ExprKind::Call(class.into(), vec![member]), span: name.span.to(span) })
+        Some(build::call(class, vec![member], name.span.to(span)))
     }
 
     /// A class as variables and what is said of them.

@@ -8,6 +8,7 @@ use crate::library::{Native, Operation};
 use crate::source::{Code, Span};
 use crate::syntax::LINE_BREAK;
 use crate::syntax::ast::{self, Operator};
+use crate::syntax::build;
 use crate::types::*;
 use crate::value::Value;
 
@@ -265,13 +266,7 @@ impl Checker {
             }
             Some(wanted) if wanted.extension().is_some() => {}
             _ if arity == 0 => {
-                return self.infer(
-                    &ast::Expr {
-                        kind: ast::ExprKind::Call(expr.clone().into(), Vec::new()),
-                        span: expr.span,
-                    },
-                    None,
-                );
+                return self.infer(&build::call(expr.clone(), Vec::new(), expr.span), None);
             }
             Some(wanted) if wanted.head() == Head::Function => return self.function_value(expr, arity, hint),
             _ => {}
@@ -365,7 +360,7 @@ impl Checker {
     /// A relation or a concept applied in some world at some time, or a relation applied for its value.
     pub(in crate::check) fn fact_at(&mut self, expr: &ast::Expr) -> Option<Expr> {
         let span = expr.span;
-        let any = ast::Expr { kind: ast::ExprKind::Variable(ast::Name { text: "_".into(), span }), span };
+        let any = build::variable("_", span);
         let valued = self.with_value(expr, &any);
         let asked = valued.as_ref().unwrap_or(expr);
         let mut steps = Vec::new();

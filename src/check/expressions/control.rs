@@ -4,6 +4,7 @@ use super::exhaustive::{Case, Cover, missing};
 use super::operator::is_int_literal;
 use super::pattern::Names;
 use crate::check::Checker;
+use crate::check::effects::Context;
 use crate::check::knowledge::condition::Position;
 use crate::check::scope::Introduced;
 use crate::ir::{Catches, Comparison, Condition, Expr, ExprKind, Goal, Node, Use};
@@ -51,7 +52,7 @@ impl Checker {
     fn choose(&mut self, condition: Condition, then: Expr, otherwise: Expr, ty: Type) -> Expr {
         let span = then.span;
         if self.names_any(&condition) {
-            self.demand(crate::check::effects::Context::Condition, Node::Condition(&condition));
+            self.demand(Context::Condition, Node::Condition(&condition));
             let done = self.label();
             return otherwise.after([condition.each(then.exit(done))]).labelled(done, ty);
         }
@@ -81,7 +82,7 @@ impl Checker {
         {
             self.evaluate_first(&mut atom.arguments, &mut steps);
         }
-        self.demand(crate::check::effects::Context::Condition, Node::Condition(&condition));
+        self.demand(Context::Condition, Node::Condition(&condition));
         condition.exists(span).after(steps)
     }
 

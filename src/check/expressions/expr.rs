@@ -4,7 +4,7 @@ use super::operator::is_int_literal;
 use super::pattern::key_of;
 use crate::check::Checker;
 use crate::check::effects::Context;
-use crate::check::scope::{Definition, Introduced, Return};
+use crate::check::scope::{Definition, Introduced, Return, bare_name};
 use crate::ir::{Expr, ExprKind, Node};
 use crate::library::{Native, Operation};
 use crate::source::{Code, Span, enumerate};
@@ -174,7 +174,7 @@ impl Checker {
         if let Some(variant) = self.variant(expr, hint) {
             return self.bare_constructor(expr, variant, hint);
         }
-        match (self.definition(&name.text), crate::check::scope::bare_name(&name.text)) {
+        match (self.definition(&name.text), bare_name(&name.text)) {
             (Some(Definition::Const(id)), _) => self.constant(id, span),
             (Some(Definition::Functions(functions)), _) => {
                 self.function_value(expr, self.program.functions[functions[0]].parameters.len(), hint)
@@ -358,7 +358,7 @@ impl Checker {
             }
             Head::Kind(kind) if kind != KindId::MAIN => {
                 let kind = &self.program.schema.kinds[kind];
-                (kind.parameters.iter().filter(|parameter| parameter.key).cloned().collect(), kind.span)
+                (kind.keys().cloned().collect(), kind.span)
             }
             Head::Conversation(..) | Head::Bid => return self.conversation_slot(owner, name),
             Head::Enum(id) if self.program.schema.enums[id].variants.len() == 1 => {

@@ -2,7 +2,7 @@
 
 use super::exhaustive::{Case, Cover};
 use crate::check::Checker;
-use crate::check::scope::{Definition, Introduced};
+use crate::check::scope::{Definition, Introduced, bare_name};
 use crate::ir::{Comparison, Expr, ExprKind, Goal};
 use crate::library::{Native, Operation};
 use crate::source::{Code, Span};
@@ -203,9 +203,7 @@ impl Checker {
         }
         callee.entity().is_some_and(|name| {
             &*name.text == "Cons"
-                || self.namespaces().any(|namespace| {
-                    namespace.variants.contains_key(crate::check::scope::bare_name(&name.text))
-                })
+                || self.namespaces().any(|namespace| namespace.variants.contains_key(bare_name(&name.text)))
                 || matches!(
                     self.type_head(&name.text),
                     Some((Head::Record(_) | Head::Kind(_) | Head::Role(_), _))
@@ -246,8 +244,7 @@ impl Checker {
             }
             (Some(head @ Head::Kind(kind)), Some(arguments)) => {
                 let (agent, _) = self.narrow(subject, &Type::Base(head), goals);
-                let keys: Vec<Slot> =
-                    self.program.schema.kinds[kind].parameters.iter().filter(|it| it.key).cloned().collect();
+                let keys: Vec<Slot> = self.program.schema.kinds[kind].keys().cloned().collect();
                 let written = self.arrange(&keys, arguments, callee, span, false);
                 for (index, pattern) in
                     written.into_iter().enumerate().filter_map(|(index, it)| Some((index, it?)))

@@ -1,7 +1,7 @@
 //! Building records: instances of concepts and actions, facts of relations, and variants.
 
 use crate::check::Checker;
-use crate::check::scope::Definition;
+use crate::check::scope::{Definition, bare_name};
 use crate::ir::{Expr, ExprKind};
 use crate::source::{Code, Span};
 use crate::syntax::ast;
@@ -30,7 +30,7 @@ impl Checker {
         }
         let name = expr.entity()?;
         let namespace = self.home_of(&name.text)?;
-        let name = &ast::Name { text: crate::check::scope::bare_name(&name.text).into(), span: name.span };
+        let name = &ast::Name { text: bare_name(&name.text).into(), span: name.span };
         if let Some(Head::Enum(id)) = hint.map(Type::head)
             && let Some(wanted) = among(id, &name.text)
         {

@@ -8,6 +8,7 @@ use crate::ir::*;
 use crate::library::{Native, Operation};
 use crate::source::{Code, Span};
 use crate::syntax::ast::{self, Name};
+use crate::syntax::build;
 use crate::types::*;
 
 /// A relation with its arguments as written.
@@ -185,7 +186,7 @@ impl Checker {
     /// Takes away one fact, or all that look like a pattern.
     pub(in crate::check) fn retract(&mut self, fact: &ast::Expr, span: Span) -> Expr {
         let mut steps = Vec::new();
-        let any = ast::Expr { kind: ast::ExprKind::Variable(Name { text: "_".into(), span }), span };
+        let any = build::variable("_", span);
         let completed = self.valuation(fact).or_else(|| self.with_value(fact, &any));
         let fact = completed.as_ref().unwrap_or(fact);
         let Some(mut condition) = self.fact_pattern(fact, None, &mut steps) else {

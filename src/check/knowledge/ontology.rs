@@ -7,6 +7,7 @@ use super::condition::Position;
 use super::satisfiable::Constraint;
 use crate::check::Checker;
 use crate::check::effects::Context;
+use crate::check::foreign::is_aggregate_of_variable;
 use crate::check::scope::{Definition, Introduced};
 use crate::ir::{Comparison, Expr, ExprKind, Implementation, Node, Rule};
 use crate::library::Native;
@@ -433,7 +434,7 @@ impl Checker {
         }
         let (mut steps, errors) = (Vec::new(), self.diagnostics.len());
         let head = self.record_slots(fact.shape, fact.arguments, rule.head.span, &[], &mut steps);
-        if fact.arguments.iter().any(crate::check::foreign::is_aggregate_of_variable) {
+        if fact.arguments.iter().any(is_aggregate_of_variable) {
             self.help_since(
                 errors,
                 "an aggregate takes a list: `rule Total(p, Sum([n for Sale(p, n)])) if Sale(p, _)`",

@@ -21,7 +21,6 @@ use crate::types::{AgentId, CodeId, KindId, LocalId, TableId};
 use crate::value::Value;
 
 const RULES: &str = include_str!("../../../stdlib/owl.agent");
-const MAIN: AgentId = AgentId(0);
 
 /// For each stage of `Due`, the most facts of `Is` that it may be expected to add. Unions add few.
 const STAGES: [usize; 17] = {
@@ -128,7 +127,7 @@ fn reason<T>(
             question: None,
             births: HashMap::default(),
         };
-        reasoner.runtime.store(MAIN).log_derivations();
+        reasoner.runtime.store(AgentId::MAIN).log_derivations();
         for fact in theory.facts.iter().filter(|fact| with_assertions || !fact.is_assertion) {
             reasoner.assert(fact.relation, fact.axiom.iter().chain(&fact.cells).copied());
         }
@@ -153,17 +152,19 @@ struct Reasoner<'h> {
 impl Reasoner<'_> {
     fn assert(&mut self, relation: &str, cells: impl IntoIterator<Item = impl Into<i64>>) {
         let mut cells: crate::value::Slots = cells.into_iter().map(|cell| Value::int(cell.into())).collect();
-        self.runtime.store(MAIN).assert(self.tables[relation], &mut cells);
+        self.runtime.store(AgentId::MAIN).assert(self.tables[relation], &mut cells);
     }
 
     fn rows(&self, relation: &str) -> impl Iterator<Item = &[Value]> {
-        let table = self.runtime.table(MAIN, self.tables[relation]);
+        let table = self.runtime.table(AgentId::MAIN, self.tables[relation]);
         table.into_iter().flat_map(|table| table.rows(View::Now).map(|row| table.cells(row)))
     }
 
     fn is_empty(&self, class: Class) -> bool {
         let cells = [class, NOTHING].map(|cell| Value::int(cell.into()));
-        self.runtime.table(MAIN, self.tables["Is"]).is_some_and(|it| it.find(&cells, View::Now).is_some())
+        self.runtime
+            .table(AgentId::MAIN, self.tables["Is"])
+            .is_some_and(|it| it.find(&cells, View::Now).is_some())
     }
 
     /// Grants what is due, the earliest stage first, for as long as some stage has room for it. The error
@@ -175,7 +176,7 @@ impl Reasoner<'_> {
             room.iter_mut().skip(1).step_by(2).for_each(|room| *room = 0);
         }
         let mut elements = i64::from(theory.base)..;
-        while self.runtime.derive(MAIN, due, work) {
+        while self.runtime.derive(AgentId::MAIN, due, work) {
             let mut batches = vec![Vec::new(); stages];
             for cells in self.rows("Due") {
                 if let Some(batch) = batches.get_mut(cells[0].as_int() as usize) {
@@ -246,7 +247,8 @@ impl Reasoner<'_> {
     fn chain(&mut self, class: Class) -> Vec<u32> {
         let mut search = std::mem::take(&mut self.search);
         if self.births.is_empty() {
-            self.births = self.runtime.store(MAIN).log_derivations().iter().copied().zip(1..).collect();
+            self.births =
+                self.runtime.store(AgentId::MAIN).log_derivations().iter().copied().zip(1..).collect();
         }
         let row = Value::tuple([class, NOTHING].map(|cell| Value::int(cell.into())));
         let mut axioms = IndexMap::new();
@@ -307,11 +309,11 @@ impl<'h> Prober<'h> for Reasoner<'h> {
     }
 
     fn agent(&self) -> AgentId {
-        MAIN
+        AgentId::MAIN
     }
 
     fn birth(&self, table: TableId, cells: &[Value]) -> Option<usize> {
-        let row = self.runtime.table(MAIN, table)?.find(cells, View::Now)?;
+        let row = self.runtime.table(AgentId::MAIN, table)?.find(cells, View::Now)?;
         Some(self.births.get(&(table, row)).copied().unwrap_or(0))
     }
 
@@ -327,6 +329,6 @@ impl<'h> Prober<'h> for Reasoner<'h> {
     ) -> Result<Value, Unexplained> {
         let value_of = |local| given.iter().find(|(own, _)| own == local).map(|(_, value)| (*value).clone());
         let arguments = input.parameters.iter().map(value_of).collect::<Option<_>>().ok_or(Unexplained)?;
-        self.runtime.call(MAIN, code, arguments, input.effects).map_err(|_| Unexplained)
+        self.runtime.call(AgentId::MAIN, code, arguments, input.effects).map_err(|_| Unexplained)
     }
 }

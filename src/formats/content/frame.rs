@@ -1,12 +1,12 @@
 //! Finds what the names in content stand for: its constants, predicates and frames.
 
-use super::meaning::{Translator, binary, built_in, call, closure, joined, read};
+use super::meaning::{Translator, binary, built_in, closure, joined, read};
 use super::sl::{Argument, Form, Keyword, Word};
 use super::token::{self, Token};
 use crate::check::{self, TermSort, library_name};
-use crate::formats::import::tree;
-use crate::source::{Code, Diagnostic, Span, closest, enumerate};
+use crate::source::{Code, Diagnostic, Span, enumerate, suggestion};
 use crate::syntax::ast::{Expr, ExprKind, Name, Operator};
+use crate::syntax::build::{self, call};
 use crate::types::{Enum, Head, Shape, ShapeKind, Slot, Type};
 use crate::value::json::{loosely, same_name};
 
@@ -46,12 +46,13 @@ impl<'a> Translator<'a> {
     }
 
     pub fn name(&self, term: &check::Term, span: Span) -> Expr {
-        let entity =
-            |name: &str| tree::entity(&if term.is_built_in { library_name(name) } else { name.into() }, span);
+        let entity = |name: &str| {
+            build::entity(&if term.is_built_in { library_name(name) } else { name.into() }, span)
+        };
         match (self.shape(term).map(|shape| &shape.kind), term.ty.head()) {
             (Some(ShapeKind::Variant(_)), Head::Enum(of)) => {
                 let owner = entity(&self.ontology.schema.enums[of].name);
-                Expr { kind: ExprKind::Slot(owner.into(), tree::name(&term.name, span)), span }
+                Expr { kind: ExprKind::Slot(owner.into(), build::name(&term.name, span)), span }
             }
             _ => entity(&term.name),
         }
@@ -59,11 +60,10 @@ impl<'a> Translator<'a> {
 
     pub fn unknown(&mut self, word: &Word, what: &str, suits: impl Fn(&check::Term) -> bool) -> Expr {
         let known = self.ontology.lexicon.all().filter(|term| suits(term));
-        let near = closest(&loosely(&word.text).collect::<String>(), known.map(|term| &*term.name));
+        let help = suggestion(&loosely(&word.text).collect::<String>(), known.map(|term| &*term.name));
         let shown: String = word.text.chars().take(80).flat_map(char::escape_debug).collect();
         let mut fault = Diagnostic::new(Code::UnknownName, word.span, format!("unknown {what} `{shown}`"));
-        fault.here("the ontology does not declare this").help =
-            near.map(|near| format!("did you mean `{near}`?"));
+        fault.here("the ontology does not declare this").help = help;
         self.diagnostics.push(fault);
         Expr { kind: ExprKind::Error, span: word.span }
     }
@@ -71,7 +71,7 @@ impl<'a> Translator<'a> {
     pub fn constant(&mut self, token: Token, spelling: &str, wanted: &Type, span: Span) -> Expr {
         let at = |kind| Expr { kind, span };
         let (expr, ty) = match token {
-            Token::Bool => (tree::bool(spelling.eq_ignore_ascii_case("true"), span), Type::BOOL),
+            Token::Bool => (build::bool(spelling.eq_ignore_ascii_case("true"), span), Type::BOOL),
             Token::Int => (at(ExprKind::Int(token::int(spelling).unwrap_or(0))), Type::INT),
             Token::Real => (at(ExprKind::Real(token::real(spelling).unwrap_or(0.0))), Type::REAL),
             Token::Time if wanted.head() != Head::Text => {
@@ -81,7 +81,7 @@ impl<'a> Translator<'a> {
             Token::Duration if wanted.head() != Head::Text => {
                 let length = at(ExprKind::Duration(token::duration(spelling).unwrap_or(0)));
                 if wanted.head() == Head::Time {
-                    return binary(Operator::Add, tree::variable("t", span), length, span);
+                    return binary(Operator::Add, build::variable("t", span), length, span);
                 }
                 (length, Type::DURATION)
             }
@@ -152,7 +152,7 @@ impl<'a> Translator<'a> {
             }
             // A concept's record is a fact, so to state it is to say that it is among the concept's.
             Some(Shape { kind: ShapeKind::Concept, .. }) => {
-                let [world, time] = ["w", "t"].map(|name| tree::variable(name, head.span).into());
+                let [world, time] = ["w", "t"].map(|name| build::variable(name, head.span).into());
                 let kind = ExprKind::At { intension: self.name(term, head.span).into(), world, time };
                 call(
                     Expr { kind, span: head.span },
@@ -231,7 +231,7 @@ impl<'a> Translator<'a> {
         self.suggest(&Type::AGENT, wanted);
         match wanted.head() {
             _ if is_wanted(&term) => record,
-            Head::Text => Expr { kind: ExprKind::Slot(record.into(), tree::name("name", span)), span },
+            Head::Text => Expr { kind: ExprKind::Slot(record.into(), build::name("name", span)), span },
             _ => built_in("AgentOf", vec![record], span),
         }
     }
@@ -281,7 +281,7 @@ impl<'a> Translator<'a> {
                 |slot: &Slot| given.iter().flat_map(|it| &it.0).any(|word| same_name(&slot.name, &word.text));
             let end = Span::new(span.end, span.end);
             for slot in term.slots.iter().filter(|slot| !is_given(slot) && slot.ty.head() != Head::Optional) {
-                arguments.push(labelled(tree::name(&slot.name, end), self.open(&slot.name, end)));
+                arguments.push(labelled(build::name(&slot.name, end), self.open(&slot.name, end)));
             }
         }
         match self.shape(term) {

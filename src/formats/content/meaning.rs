@@ -5,11 +5,11 @@ use indexmap::IndexMap;
 use super::sl::{Form, Keyword, Term};
 use super::token::Token;
 use super::{Ontology, Part, Reading};
-use crate::check::library_name;
+use crate::check::{library_name, library_type};
 use crate::formats::import::names::uncapitalised;
-use crate::formats::import::tree;
 use crate::source::{Code, Diagnostic, Span};
 use crate::syntax::ast::{self, Expr, ExprKind, Name, Operator};
+use crate::syntax::build::{self, call};
 use crate::types::{Head, ShapeKind, Type};
 
 pub struct Translator<'a> {
@@ -33,12 +33,8 @@ pub fn of<'a>(terms: &[Term<'a>], ontology: Ontology<'a>, diagnostics: &'a mut V
     translator.finish(parts)
 }
 
-pub fn call(callee: Expr, arguments: Vec<Expr>, span: Span) -> Expr {
-    Expr { kind: ExprKind::Call(callee.into(), arguments), span }
-}
-
 pub fn built_in(name: &str, arguments: Vec<Expr>, span: Span) -> Expr {
-    call(tree::entity(&library_name(name), span), arguments, span)
+    call(build::entity(&library_name(name), span), arguments, span)
 }
 
 pub fn binary(operator: Operator, left: Expr, right: Expr, span: Span) -> Expr {
@@ -46,7 +42,7 @@ pub fn binary(operator: Operator, left: Expr, right: Expr, span: Span) -> Expr {
 }
 
 pub fn read(name: &Name, span: Span) -> Expr {
-    tree::variable(&name.text, span)
+    build::variable(&name.text, span)
 }
 
 pub fn closure(parameters: Vec<(Name, Option<ast::Type>)>, body: Expr, span: Span) -> Expr {
@@ -65,7 +61,7 @@ pub fn joined(connective: &str, mut operands: Vec<Expr>) -> Expr {
 }
 
 fn act(variant: &str, arguments: Vec<Expr>, span: Span) -> Expr {
-    let kind = ExprKind::Slot(tree::entity(&library_name("Act"), span).into(), tree::name(variant, span));
+    let kind = ExprKind::Slot(build::entity(&library_name("Act"), span).into(), build::name(variant, span));
     call(Expr { kind, span }, arguments, span)
 }
 
@@ -122,7 +118,7 @@ impl<'a> Translator<'a> {
         if !self.names.insert(name.clone()) {
             return self.fresh(&name, span);
         }
-        (tree::name(&name, span), Type::unknown())
+        (build::name(&name, span), Type::unknown())
     }
 
     /// Stands for a value that the content leaves open.
@@ -315,11 +311,7 @@ impl<'a> Translator<'a> {
     fn proposition(&mut self, formula: &Term<'a>) -> Expr {
         let (body, span) = (self.formula(formula), formula.span);
         let under = |body, (name, ty)| {
-            closure(
-                vec![(tree::name(name, span), Some(tree::built_in_type(ty, Vec::new(), span)))],
-                body,
-                span,
-            )
+            closure(vec![(build::name(name, span), Some(library_type(ty, Vec::new(), span)))], body, span)
         };
         self.mentioned(formula, [("t", "Time"), ("w", "World")].into_iter().fold(body, under))
     }

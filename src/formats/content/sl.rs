@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::iter::Peekable;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 
 use super::token::{self, Token, Tokens, tokens};
 use crate::source::{Code, Diagnostic, File, Span, count};
@@ -120,7 +120,7 @@ pub fn parse<'a>(file: &'a File, profile: u8, diagnostics: &mut Vec<Diagnostic>)
     let mut parser = Parser { file, tokens: tokens(&file.text).peekable(), profile, breach: None };
     let terms = parser.content().map_err(|fault| diagnostics.push(*fault)).ok()?;
     if let Some((_, range)) = parser.tokens.next() {
-        let span = parser.span(range.start..file.text.trim_end().len().max(range.end));
+        let span = parser.file.span(range.start..file.text.trim_end().len().max(range.end));
         diagnostics.push(Diagnostic::new(
             Code::UnusualContent,
             span,
@@ -141,17 +141,13 @@ fn fault<T>(span: Span, message: impl Into<String>) -> Parsed<T> {
 }
 
 impl<'a> Parser<'a> {
-    fn span(&self, range: Range<usize>) -> Span {
-        Span::new(self.file.base + range.start as u32, self.file.base + range.end as u32)
-    }
-
     fn needs(&mut self, profile: u8, span: Span) {
         self.breach = self.breach.or((self.profile < profile).then_some(span));
     }
 
     fn content(&mut self) -> Parsed<Vec<Term<'a>>> {
         let (token, range) = self.tokens.next().unwrap_or((Token::Close, 0..0));
-        let open = self.span(range);
+        let open = self.file.span(range);
         if token != Token::Open {
             return fault(open, "SL content starts with `(`");
         }
@@ -179,7 +175,7 @@ impl<'a> Parser<'a> {
     fn items(&mut self, open: Span, depth: usize) -> Parsed<(Vec<Argument<'a>>, Span)> {
         let (mut items, mut slot) = (Vec::new(), None::<Word>);
         while let Some((token, range)) = self.tokens.next() {
-            let (spelling, span) = (&self.file.text[range.clone()], self.span(range));
+            let (spelling, span) = (&self.file.text[range.clone()], self.file.span(range));
             let term = match (token, &slot) {
                 (Token::Close | Token::Slot, Some(slot)) => {
                     return fault(slot.span, format!("`:{}` has no value", slot.text));

@@ -2,23 +2,22 @@
 //! and abilities around them belong to ZEUS itself and not to an ontology, so they are passed over.
 
 use super::frame::{labelled, slot_named};
-use super::meaning::{Translator, call};
+use super::meaning::Translator;
 use super::sl::Word;
 use super::token::{self, Token, tokens};
 use super::{Ontology, Part, Reading};
 use crate::formats::zeus::Primitive;
 use crate::source::{Code, Diagnostic, File, Span};
 use crate::syntax::ast::{Expr, ExprKind};
+use crate::syntax::build::call;
 use crate::types::{Head, Type};
 
 type Lexeme<'a> = (Token, &'a str, Span);
 
 pub fn read(file: &File, ontology: Ontology, diagnostics: &mut Vec<Diagnostic>) -> Reading {
-    let span = |range: &std::ops::Range<usize>| {
-        Span::new(file.base + range.start as u32, file.base + range.end as u32)
-    };
-    let lexemes: Vec<Lexeme> =
-        tokens(&file.text).map(|(token, range)| (token, &file.text[range.clone()], span(&range))).collect();
+    let lexemes: Vec<Lexeme> = tokens(&file.text)
+        .map(|(token, range)| (token, &file.text[range.clone()], file.span(range)))
+        .collect();
     let (mut translator, mut parts, mut rest) =
         (Translator::new(ontology, diagnostics), Vec::new(), &lexemes[..]);
     while let [first, others @ ..] = rest {

@@ -1,10 +1,10 @@
 //! The Tila types and values of RDF literals.
 
-use super::tree;
 use crate::formats::rdf::Node;
 use crate::formats::rdf::vocabulary::{owl, xsd};
 use crate::source::Span;
 use crate::syntax::ast::{Expr, ExprKind};
+use crate::syntax::build;
 
 /// What the objects of a property are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,8 +60,8 @@ impl Range {
             (Range::Texts, _) => ExprKind::Text(text.into()),
             (Range::Ints, number) => ExprKind::Int(number.parse().ok()?),
             (Range::Reals, number) => ExprKind::Real(number.parse().ok().filter(|it: &f64| it.is_finite())?),
-            (Range::Bools, "true" | "1") => return Some(tree::bool(true, span)),
-            (Range::Bools, "false" | "0") => return Some(tree::bool(false, span)),
+            (Range::Bools, "true" | "1") => return Some(build::bool(true, span)),
+            (Range::Bools, "false" | "0") => return Some(build::bool(false, span)),
             (Range::Bools | Range::Individuals, _) => return None,
         };
         Some(Expr { kind, span })

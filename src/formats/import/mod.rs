@@ -9,7 +9,6 @@ mod literal;
 pub mod names;
 mod rules;
 mod terms;
-pub mod tree;
 
 use std::path::Path;
 

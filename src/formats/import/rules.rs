@@ -6,12 +6,12 @@ use foldhash::{HashMap, HashSet};
 use super::implied::Implied;
 use super::literal::Range;
 use super::terms::{Kind, Terms};
-use super::tree;
 use crate::formats::owl::{Class, Expression, Theory};
 use crate::formats::rdf::vocabulary::{owl, xsd};
 use crate::formats::rdf::{Graph, Node};
 use crate::source::{Code, Diagnostic, Span, count};
 use crate::syntax::ast::{Declaration, Expr, ExprKind, Operator, Rule, Statement};
+use crate::syntax::build;
 
 /// The most steps spent on one axiom, whose unions multiply, and the most parts in one condition.
 const MAX_STEPS: usize = 20_000;
@@ -271,7 +271,7 @@ impl Rules<'_> {
         }
         let condition = condition.iter().map(|&atom| self.tree(atom, &named)).collect::<Option<_>>()?;
         let rule = Rule { head: self.tree(head, &named)?, condition };
-        self.statements.push(tree::declaration(Declaration::Rule(rule), self.span));
+        self.statements.push(build::declaration(Declaration::Rule(rule), self.span));
         Some(())
     }
 
@@ -287,13 +287,13 @@ impl Rules<'_> {
     /// Variables other than the `named` ones are `_`.
     fn tree(&self, atom: Atom, named: &[Term]) -> Option<Expr> {
         let span = self.span;
-        let entity = |node, kind| Some(tree::entity(self.terms.name(node, kind)?, span));
+        let entity = |node, kind| Some(build::entity(self.terms.name(node, kind)?, span));
         let argument = |term, range: Range| match (term, named.iter().position(|&it| it == term)) {
             (Term::Node(node), _) if range == Range::Individuals => entity(node, Kind::Individual),
             (Term::Node(node), _) => range.value(self.graph.text(node), span),
-            (_, Some(number @ ..3)) => Some(tree::variable(["x", "y", "z"][number], span)),
-            (_, Some(number)) => Some(tree::variable(&format!("x{number}"), span)),
-            (_, None) => Some(tree::variable("_", span)),
+            (_, Some(number @ ..3)) => Some(build::variable(["x", "y", "z"][number], span)),
+            (_, Some(number)) => Some(build::variable(&format!("x{number}"), span)),
+            (_, None) => Some(build::variable("_", span)),
         };
         let (relation, arguments) = match atom {
             Atom::Member(class, member) => {

@@ -9,12 +9,13 @@ use petgraph::unionfind::UnionFind;
 
 use super::literal::Range;
 use super::names::Names;
-use super::tree;
+use crate::check::library_type;
 use crate::formats::owl::{Expression, Theory};
 use crate::formats::rdf::vocabulary::{is_built_in, owl, rdf, rdfs};
 use crate::formats::rdf::{Graph, Node, Triple, split_iri};
 use crate::source::Span;
 use crate::syntax::ast::{Declaration, Slot, Statement};
+use crate::syntax::build;
 
 const SWRL: &str = "http://www.w3.org/2003/11/swrl";
 
@@ -107,11 +108,11 @@ impl<'a> Terms<'a> {
 
     /// An individual that is the same as an `earlier` one is only another name for it.
     fn declare(&mut self, node: Node, kind: Kind, text: &str, earlier: &str, span: Span) {
-        let name = tree::name(text, span);
+        let name = build::name(text, span);
         let slot = |name, range: Range| Slot {
             key: false,
-            name: tree::name(name, span),
-            ty: tree::built_in_type(range.type_name(), Vec::new(), span),
+            name: build::name(name, span),
+            ty: library_type(range.type_name(), Vec::new(), span),
             range: None,
             default: None,
             span,
@@ -123,9 +124,9 @@ impl<'a> Terms<'a> {
                 relation(name, vec![slot("subject", Range::Individuals), slot("object", self.range(node))])
             }
             Kind::Individual if text == earlier => Declaration::Individuals(vec![name]),
-            Kind::Individual => Declaration::Const { name, ty: None, value: tree::entity(earlier, span) },
+            Kind::Individual => Declaration::Const { name, ty: None, value: build::entity(earlier, span) },
         };
-        self.declarations.push(tree::declaration(declaration, span));
+        self.declarations.push(build::declaration(declaration, span));
     }
 }
 

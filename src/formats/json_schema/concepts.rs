@@ -9,10 +9,11 @@ use indexmap::{IndexMap, IndexSet};
 use super::node::Node;
 use super::references::{Documents, title};
 use super::restrictions::{call, for_all, literal, test};
+use crate::check::library_type;
 use crate::formats::import::names::Names;
-use crate::formats::import::tree;
 use crate::source::{Code, Diagnostic, Sources, Span, count};
 use crate::syntax::ast::{Concept, Declaration, Expr, Member, Operator, Slot, Statement, Type, TypeKind};
+use crate::syntax::build;
 
 /// How deep arrays and maps nest in one slot, and how many schemas one value is held to.
 const MAX_DEPTH: usize = 16;
@@ -268,10 +269,10 @@ impl Importer<'_> {
             words.map(|it| Some((it.text().filter(is_variant)?.into(), it.span))).collect::<Option<_>>()?;
         words.first()?;
         let name = self.names.claim(&camel_case(word), None);
-        let variants = words.iter().map(|(word, span)| (tree::name(word, *span), Vec::new())).collect();
+        let variants = words.iter().map(|(word, span)| (build::name(word, *span), Vec::new())).collect();
         let declaration =
-            Declaration::Enum { name: tree::name(&name, listed.span), parameters: Vec::new(), variants };
-        self.statements.push(tree::declaration(declaration, listed.span));
+            Declaration::Enum { name: build::name(&name, listed.span), parameters: Vec::new(), variants };
+        self.statements.push(build::declaration(declaration, listed.span));
         let sort = Sort::Enum(name, words.into_keys().collect());
         self.schemas.declared.insert(listed.span, sort.clone());
         Some(sort)
@@ -317,8 +318,8 @@ impl Importer<'_> {
             self.note_unchecked(unchecked.span);
         }
         let concept =
-            Concept { name: tree::name(&name, span), is_action: false, parent: None, members, answer: None };
-        self.statements.push(tree::declaration(Declaration::Concept(concept), span));
+            Concept { name: build::name(&name, span), is_action: false, parent: None, members, answer: None };
+        self.statements.push(build::declaration(Declaration::Concept(concept), span));
     }
 
     fn slot(
@@ -331,7 +332,7 @@ impl Importer<'_> {
         let (parts, span) = (self.parts(schemas), self.first_line(schemas[0].span));
         let default = parts.first("default").cloned();
         let mut sort = self.sort(parts, &format!("{owner} {key}"), 0)?;
-        let (name, value) = (tree::name(key, span), tree::variable(key, span));
+        let (name, value) = (build::name(key, span), build::variable(key, span));
         let tests = self.tests(schemas, sort.required(), &value);
         let default = default.filter(|_| !is_required).and_then(|it| literal(&it, sort.required()));
         if !is_required && default.is_none() {
@@ -368,7 +369,7 @@ impl Importer<'_> {
                     .map(|it| Expr { span, ..it }),
             );
         }
-        let item = tree::variable(ITEM, value.span);
+        let item = build::variable(ITEM, value.span);
         let (items, schema, inner) = match sort {
             Sort::List(inner) => (value.clone(), parts.first("items"), inner),
             Sort::Map(inner) => {
@@ -419,7 +420,7 @@ impl Sort {
     }
 
     fn tree(&self, span: Span) -> Type {
-        let built_in = |name, arguments| tree::built_in_type(name, arguments, span);
+        let built_in = |name, arguments| library_type(name, arguments, span);
         let kind = match self {
             Sort::Bool => return built_in("Bool", Vec::new()),
             Sort::Int => return built_in("Int", Vec::new()),
@@ -428,7 +429,7 @@ impl Sort {
             Sort::Time => return built_in("Time", Vec::new()),
             Sort::List(item) => return built_in("List", vec![item.tree(span)]),
             Sort::Map(value) => return built_in("Map", vec![Sort::Text.tree(span), value.tree(span)]),
-            Sort::Enum(name, _) | Sort::Concept(name) => TypeKind::Named(tree::name(name, span), Vec::new()),
+            Sort::Enum(name, _) | Sort::Concept(name) => TypeKind::Named(build::name(name, span), Vec::new()),
             Sort::Tuple(sorts) => TypeKind::Tuple(sorts.iter().map(|sort| sort.tree(span)).collect()),
             Sort::Optional(inner) => TypeKind::Optional(inner.tree(span).into()),
         };

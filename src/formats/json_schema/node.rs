@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
 use crate::source::{Code, Diagnostic, File, Span};
+use crate::value::json::malformed;
 
 pub struct Node {
     /// From its key, if it has one, to its end.
@@ -26,14 +27,8 @@ impl Node {
         let whole = serde_json::from_str::<serde_json::Value>(&file.text)
             .and_then(|_| serde_json::from_str(&file.text));
         whole.and_then(|raw| Node::of(file, raw, false)).map_err(|error| {
-            let before: usize =
-                file.text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-            let at =
-                (0..=before + error.column().saturating_sub(1)).rfind(|&at| file.text.is_char_boundary(at));
-            let (at, message) = (file.base + at.unwrap_or(0) as u32, error.to_string());
-            let message =
-                format!("this is not JSON: {}", message.split(" at line ").next().unwrap_or_default());
-            Diagnostic::new(Code::BadSchema, Span::new(at, at), message).into()
+            let (place, why) = malformed(&file.text, &error);
+            Diagnostic::new(Code::BadSchema, file.span(place), format!("this is not JSON: {why}")).into()
         })
     }
 
@@ -54,8 +49,7 @@ impl Node {
         };
         let mut quotes = file.text[..offset].rmatch_indices('"').map(|(at, _)| at).skip(1);
         let key = has_key.then(|| quotes.find(|&at| !file.text[..at].ends_with('\\'))).flatten();
-        let span =
-            Span::new(file.base + key.unwrap_or(offset) as u32, file.base + (offset + text.len()) as u32);
+        let span = file.span(key.unwrap_or(offset)..offset + text.len());
         Ok(Rc::new(Node { span, kind }))
     }
 

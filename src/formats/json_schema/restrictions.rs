@@ -5,12 +5,12 @@ use std::rc::Rc;
 use super::concepts::Sort;
 use super::node::{Kind, Node};
 use crate::check::library_name;
-use crate::formats::import::tree;
 use crate::source::Span;
 use crate::syntax::ast::{Expr, ExprKind, Operator};
+use crate::syntax::build;
 
 pub fn call(function: &str, arguments: Vec<Expr>, span: Span) -> Expr {
-    Expr { kind: ExprKind::Call(tree::entity(&library_name(function), span).into(), arguments), span }
+    Expr { kind: ExprKind::Call(build::entity(&library_name(function), span).into(), arguments), span }
 }
 
 fn compare(operator: Operator, left: Expr, right: ExprKind, span: Span) -> Expr {
@@ -21,7 +21,7 @@ fn compare(operator: Operator, left: Expr, right: ExprKind, span: Span) -> Expr 
 pub fn literal(value: &Node, sort: &Sort) -> Option<Expr> {
     let span = value.span;
     let kind = match (sort, &value.kind) {
-        (Sort::Bool, Kind::Scalar(json)) => return Some(tree::bool(json.as_bool()?, span)),
+        (Sort::Bool, Kind::Scalar(json)) => return Some(build::bool(json.as_bool()?, span)),
         (Sort::Int, Kind::Scalar(json)) => {
             ExprKind::Int(json.as_i64().or(json.as_f64().filter(|it| it.fract() == 0.0).map(|it| it as i64))?)
         }
@@ -29,7 +29,7 @@ pub fn literal(value: &Node, sort: &Sort) -> Option<Expr> {
         (Sort::Text, _) => ExprKind::Text(value.text()?.into()),
         (Sort::Enum(name, variants), _) => {
             let variant = variants.iter().find(|it| Some(&***it) == value.text())?;
-            ExprKind::Slot(tree::entity(name, span).into(), tree::name(variant, span))
+            ExprKind::Slot(build::entity(name, span).into(), build::name(variant, span))
         }
         (Sort::List(item), Kind::Array(items)) => {
             ExprKind::List(items.iter().map(|it| literal(it, item)).collect::<Option<_>>()?)
@@ -103,7 +103,7 @@ pub fn test(
 
 /// That every item of a list passes a test, which calls it `name`.
 pub fn for_all(items: Expr, name: &str, test: Expr) -> Expr {
-    let (span, parameters) = (test.span, vec![(tree::name(name, test.span), None)]);
+    let (span, parameters) = (test.span, vec![(build::name(name, test.span), None)]);
     let closure = ExprKind::Closure { parameters, result: None, body: test.into(), plain: true };
     call("All", vec![Expr { span, ..items }, Expr { kind: closure, span }], span)
 }

@@ -11,6 +11,7 @@ use super::draft::{Broken, Draft, Key, MAX_RESOLVERS, Parsed, broken, shown, spa
 use super::escapes::Escapes;
 use super::{Agent, Datum, JSON, Message, Parameter};
 use crate::source::{Code, Span};
+use crate::value::json::malformed;
 
 const VERSION: &str = "1";
 /// Content in JSON that cannot stand in the line as it is: it has line breaks, or is not valid.
@@ -207,15 +208,8 @@ impl<'a> Parser<'a> {
         if error.is_eof() {
             return unclosed(span(0, 1), "message", self.text);
         }
-        // serde_json counts lines from 1, and gives as the column the bytes that it has taken of the line.
-        let line: usize =
-            self.text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-        let end = (line + error.column()).clamp(1, self.text.len());
-        let (start, character) =
-            self.text.char_indices().take_while(|(at, _)| *at < end).last().unwrap_or_default();
-        let words = error.to_string();
-        let words = words.rsplit_once(" at line ").map_or(&*words, |(words, _)| words);
-        broken(span(start, start + character.len_utf8()), format!("this is not JSON: {words}"))
+        let (place, why) = malformed(self.text, error);
+        broken(span(place.start, place.end), format!("this is not JSON: {why}"))
     }
 
     fn place(&self, value: &str) -> Span {

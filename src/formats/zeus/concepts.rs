@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use super::reader::{Attribute, Fact, Ontology};
 use super::restriction::{self, Fault, Primitive};
-use crate::check::library_name;
+use crate::check::{library_name, library_type};
 use crate::formats::import::names::{Names, uncapitalised};
-use crate::formats::import::tree;
 use crate::source::{Code, Diagnostic};
 use crate::syntax::ast::{self, Concept, Declaration, Expr, Member, Name, Statement, TypeKind};
+use crate::syntax::build;
 
 /// The facts and named restrictions that one file can refer to.
 #[derive(Clone, Default)]
@@ -77,7 +77,7 @@ impl Concepts {
             if let (Type::Fact(text), Some(first)) = self.types[&name.text].clone()
                 && first.span == name.span
             {
-                statements.push(self.concept(tree::name(&text, name.span), text, Some(parent), attributes));
+                statements.push(self.concept(build::name(&text, name.span), text, Some(parent), attributes));
             }
         }
         (statements, self.diagnostics)
@@ -109,7 +109,7 @@ impl Concepts {
         }
         self.slots.insert(known_as, slots);
         let span = name.span;
-        tree::declaration(
+        build::declaration(
             Declaration::Concept(Concept { name, is_action: false, parent, members, answer: None }),
             span,
         )
@@ -118,7 +118,7 @@ impl Concepts {
     fn parent(&mut self, parent: &Name) -> Option<Name> {
         let message = match self.named(parent, "fact")? {
             Type::Fact(concept) if self.slots.contains_key(&concept) => {
-                return Some(tree::name(&concept, parent.span));
+                return Some(build::name(&concept, parent.span));
             }
             Type::Fact(_) => format!("the parent `{}` must come before its child", parent.text),
             Type::Primitive(..) => format!("the parent `{}` is not a fact", parent.text),
@@ -147,7 +147,7 @@ impl Concepts {
                     text.push('_');
                 }
                 let (name, span) =
-                    (tree::name(&text, attribute.name.span), attribute.name.span.to(attribute.ty.span));
+                    (build::name(&text, attribute.name.span), attribute.name.span.to(attribute.ty.span));
                 let mut written = ty.tree(&attribute.ty);
                 if default.is_none() {
                     written = ast::Type { span: written.span, kind: TypeKind::Optional(written.into()) };
@@ -248,17 +248,17 @@ impl Type {
     }
 
     fn tree(&self, Name { span, .. }: &Name) -> ast::Type {
-        let built_in = |name| tree::built_in_type(name, Vec::new(), *span);
+        let built_in = |name| library_type(name, Vec::new(), *span);
         match self {
             Type::Fact(concept) => {
-                ast::Type { kind: TypeKind::Named(tree::name(concept, *span), Vec::new()), span: *span }
+                ast::Type { kind: TypeKind::Named(build::name(concept, *span), Vec::new()), span: *span }
             }
             Type::Primitive(Primitive::String | Primitive::Date, _) => built_in("Text"),
             Type::Primitive(Primitive::Integer, _) => built_in("Int"),
             Type::Primitive(Primitive::Real, _) => built_in("Real"),
             Type::Primitive(Primitive::Boolean, _) => built_in("Bool"),
             Type::Primitive(Primitive::Time, _) => built_in("Duration"),
-            Type::Primitive(Primitive::List, _) => tree::built_in_type("List", vec![built_in("Text")], *span),
+            Type::Primitive(Primitive::List, _) => library_type("List", vec![built_in("Text")], *span),
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use logos::Logos;
 
-use crate::formats::import::tree;
 use crate::source::Span;
 use crate::syntax::ast::{Expr, ExprKind, Name, Operator};
+use crate::syntax::build;
 
 const MAX_TOKENS: usize = 2000;
 
@@ -41,7 +41,7 @@ impl Primitive {
                 (text.parse().ok().filter(|real: &f64| real.is_finite()).map(ExprKind::Real), "a number")
             }
             Primitive::Boolean => (
-                text.to_lowercase().parse().ok().map(|truth| tree::bool(truth, span).kind),
+                text.to_lowercase().parse().ok().map(|truth| build::bool(truth, span).kind),
                 "`true` or `false`",
             ),
             Primitive::Date => {
@@ -102,7 +102,7 @@ pub enum Fault {
 /// The test that a restriction makes of a slot.
 pub fn test(restriction: &Name, ty: Primitive, slot: &str) -> Result<Expr, Fault> {
     let (text, span) = (&*restriction.text, restriction.span);
-    let subject = tree::variable(slot, span);
+    let subject = build::variable(slot, span);
     if matches!(ty, Primitive::Boolean | Primitive::List) {
         return Ok(Expr::binary(Operator::Equal, subject, ty.value(text, span).map_err(Fault::Malformed)?));
     }

@@ -1,6 +1,6 @@
 //! What running TIL-Script needs: its objects, its types, and its built-ins.
 //!
-//! `stdlib/til-script.tils` gives each built-in its type, and a caller has checked the arguments
+//! `stdlib/til-script/` gives each built-in its type, and a caller has checked the arguments
 //! against that. Nil is a failure of the kind `Missing`, and an error is one of the kind `Failed`.
 
 mod border;

@@ -4,12 +4,14 @@
 //! would write. Where it does not, the JSON says so itself, with keys that start with `@`.
 
 mod code;
+mod malformed;
 mod read;
 mod time;
 mod write;
 
 use std::fmt;
 
+pub use malformed::malformed;
 pub use read::{Context, Reader, UnknownFields, loosely, same_name};
 pub use serde_json::Value as Json;
 pub use time::{read_duration, read_time, show_time};

@@ -179,7 +179,7 @@ impl Writer<'_> {
         self.put("{");
         self.key("@agent");
         self.text(title);
-        let keys: Vec<_> = kind.parameters.iter().filter(|parameter| parameter.key).collect();
+        let keys: Vec<_> = kind.keys().collect();
         let values = if keys.len() == 1 { std::slice::from_ref(&name.key) } else { name.key.slots() };
         for (key, value) in keys.iter().zip(values) {
             self.key(&key.name);

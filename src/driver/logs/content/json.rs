@@ -5,8 +5,8 @@ use super::fit::{self, Sort};
 use super::{Content, Contents, Finding, Remark, Verdict};
 use crate::driver::with_stack;
 use crate::formats::content::{Language, locate, type_tag};
-use crate::formats::import::tree;
 use crate::source::{Code, Diagnostic, Span};
+use crate::syntax::build;
 use crate::syntax::{self, ast};
 use crate::types::{Head, KindId, ShapeId, ShapeKind, Type};
 use crate::value::json::{self, Json, Mismatch, Problem, Step, UnknownFields};
@@ -121,8 +121,7 @@ impl Contents<'_> {
         let free = construction.free_variables();
         let mut finding = self.cached(format!("{performative} {types:?} {free:?} {text}"), |this| {
             let file = this.workshop.begin(&format!("({text})"));
-            let (checker, whole) =
-                (&mut this.workshop.checker, Span::new(file.base, file.base + file.text.len() as u32));
+            let (checker, whole) = (&mut this.workshop.checker, file.whole());
             let mut sort = Sort::Proposition;
             if construction.shape() == Some(ShapeId::RULE) {
                 let refusal =
@@ -137,7 +136,7 @@ impl Contents<'_> {
                     .map(|name| (name.to_string(), Type::unknown()));
                 let variables =
                     free.chain(types.into_iter().enumerate().map(|(index, ty)| (format!("#{index}"), ty)));
-                let variables: Vec<_> = variables.map(|(name, ty)| (tree::name(&name, whole), ty)).collect();
+                let variables: Vec<_> = variables.map(|(name, ty)| (build::name(&name, whole), ty)).collect();
                 let ty = checker.check_content(expr, &variables, false).0;
                 sort = Sort::of(&ty, &checker.program.schema);
                 // What it leaves free is given a type where it is executed.
@@ -172,13 +171,8 @@ impl Finding {
 }
 
 fn syntax_error(text: &str, error: &serde_json::Error) -> Remark {
-    let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-    let before =
-        (0..(line + error.column()).clamp(1, text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0);
-    let length = text[before..].chars().next().map_or(0, char::len_utf8);
-    let cause = error.to_string();
-    let cause = cause.split(" at line ").next().unwrap_or_default();
-    Remark::new(Code::MalformedContent, before..before + length, format!("this is not JSON: {cause}"))
+    let (range, why) = json::malformed(text, error);
+    Remark::new(Code::MalformedContent, range, format!("this is not JSON: {why}"))
 }
 
 fn remark(text: &str, mismatch: &Mismatch) -> Remark {

@@ -209,7 +209,7 @@ impl<'h> Contents<'h> {
             prefers_built_in: terms == Terms::Management,
         });
         let reading = content::read(language, &file, ontology, &mut self.workshop.checker.diagnostics);
-        (reading, Span::new(file.base, file.base + text.len() as u32))
+        (reading, file.whole())
     }
 
     fn judge(&mut self, content: Content, language: Language, terms: Terms) -> Judgement {

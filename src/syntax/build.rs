@@ -1,8 +1,7 @@
-//! Short ways to build syntax trees.
+//! Short ways to build syntax trees, for sugar and for other languages.
 
-use crate::check::library_name;
+use super::ast::*;
 use crate::source::Span;
-use crate::syntax::ast::*;
 
 pub fn name(text: &str, span: Span) -> Name {
     Name { text: text.into(), span }
@@ -20,11 +19,10 @@ pub fn bool(truth: bool, span: Span) -> Expr {
     entity(if truth { "True" } else { "False" }, span)
 }
 
-/// The built-in type, even if an ontology has a term of the same name.
-pub fn built_in_type(text: &str, arguments: Vec<Type>, span: Span) -> Type {
-    Type { kind: TypeKind::Named(Name { text: library_name(text), span }, arguments), span }
-}
-
 pub fn declaration(declaration: Declaration, span: Span) -> Statement {
     Statement { kind: StatementKind::Declaration(declaration.into()), span }
+}
+
+pub fn call(callee: Expr, arguments: Vec<Expr>, span: Span) -> Expr {
+    Expr { kind: ExprKind::Call(callee.into(), arguments), span }
 }
