@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::check::{Findings, summary_of};
 use super::logs::{Reports, create, form, open};
 use super::{misused, output_failed};
-use crate::driver::logs::content::{self, Contents};
+use crate::driver::logs::content::Contents;
 use crate::driver::logs::{self, LogChecker, Tally};
 use crate::driver::{self, Output, Transcript, Unreadable, World};
 use crate::formats::message::{Diagram, Form, starts_as_log};

@@ -10,9 +10,8 @@ use serde_json::Value;
 use super::{DIAGNOSTICS_SHOWN, misused, output_failed, use_color};
 use crate::driver::recording::is_recording;
 use crate::driver::{MessageLog, Output, Unreadable, is_source};
-use crate::formats::file;
 use crate::formats::message::{Form, Reader};
-use crate::source::{Code, Report, count, is_same_file, printable};
+use crate::source::{Code, Report, count, disk, is_same_file, printable};
 
 #[derive(clap::Args, Default)]
 pub struct RunLog {
@@ -89,7 +88,7 @@ pub fn create<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) ->
 }
 
 fn stored_kind(path: &Path) -> Option<&'static str> {
-    let is_database = || file::starts_with(path, crate::data::DATABASE_START);
+    let is_database = || disk::starts_with(path, crate::data::DATABASE_START);
     is_recording(path).then_some("a recording").or_else(|| is_database().then_some("a database"))
 }
 

@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
@@ -34,14 +32,6 @@ impl fmt::Display for Unreadable {
 }
 
 impl std::error::Error for Unreadable {}
-
-/// Whether there is a plain file with these first bytes. A pipe is left unread.
-pub fn starts_with(path: &Path, bytes: &[u8]) -> bool {
-    let mut start = vec![0; bytes.len()];
-    path.is_file()
-        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && start == bytes
-}
 
 /// A source file's text, with `\n` for every line break. It is UTF-8, or as its byte-order mark says.
 pub fn read_text(path: &Path) -> Result<String, Unreadable> {

@@ -4,6 +4,12 @@
 //! holds a program with its imports, whichever reader followed them and however it searched. The
 //! capture belongs to the thread, so that no reader of a format need know of it.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this is the core's one way to files"
+)]
+
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -113,4 +119,17 @@ pub fn list(folder: &Path, most: usize) -> Vec<(String, Item)> {
     items.truncate(most);
     items.sort();
     items
+}
+
+/// Whether both paths lead to one file that exists. This is never captured.
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+}
+
+/// Whether there is a plain file with these first bytes. A pipe is left unread. This is never captured.
+pub fn starts_with(path: &Path, bytes: &[u8]) -> bool {
+    let mut start = vec![0; bytes.len()];
+    path.is_file()
+        && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == bytes
 }

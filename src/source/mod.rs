@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use code::Code;
 pub use diagnostic::{Diagnostic, Label, Severity, closest, count, enumerate, is_slip_for, suggestion};
+pub use disk::is_same_file;
 pub use excerpt::printable;
 pub use render::Report;
 
@@ -142,11 +143,6 @@ impl Sources {
 /// The words for something that a cargo feature would have brought.
 pub fn left_out(feature: &str) -> String {
     format!("this build of Tila lacks the feature `{feature}`; install it with `--features {feature}`")
-}
-
-/// Whether both paths lead to one file that exists.
-pub fn is_same_file(one: &std::path::Path, other: &std::path::Path) -> bool {
-    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }
 
 /// In either case, since some systems save names in capitals.

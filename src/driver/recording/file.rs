@@ -17,7 +17,7 @@ const PRIVATE: u32 = 0o600;
 const PREFIX: usize = 16;
 
 pub fn is_recording(path: &Path) -> bool {
-    crate::formats::file::starts_with(path, MAGIC.as_bytes())
+    crate::source::disk::starts_with(path, MAGIC.as_bytes())
 }
 
 /// A recording that is being written. It keeps its first failure, and writes nothing after that.

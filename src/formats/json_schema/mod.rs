@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 
 pub use concepts::Schemas;
 
-use crate::source::has_extension;
+use crate::source::{disk, has_extension};
 
 /// JSON-LD has the same extension, and is told by its keys.
 pub fn is_json_schema(path: &Path, text: &str) -> bool {
@@ -33,6 +33,6 @@ pub fn is_json_schema(path: &Path, text: &str) -> bool {
 /// The same for a file that has not been read. A pipe cannot be read twice, so it is not one.
 pub fn holds_json_schema(path: &Path) -> bool {
     has_extension(path, "json")
-        && path.is_file()
+        && disk::is_file(path)
         && super::file::read_text(path).is_ok_and(|text| is_json_schema(path, &text))
 }

@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 
 use super::node::{Kind, Node};
 use crate::formats::file::read_text;
-use crate::source::{Code, Diagnostic, Sources};
+use crate::source::{Code, Diagnostic, Sources, disk};
 
 #[derive(Default)]
 pub struct Documents(Vec<Document>);
@@ -59,7 +59,7 @@ impl Documents {
             path = path.with_file_name("").join(&*percent_decode_str(file).decode_utf8_lossy());
             node = match identified(&node, address) {
                 Some(found) => found,
-                None if is_url && !path.is_file() => return Ok(None),
+                None if is_url && !disk::is_file(&path) => return Ok(None),
                 None => {
                     self.root(sources, &path, || read_text(&path).map_err(|why| fault(why.to_string())))?
                 }

@@ -1,25 +1,9 @@
 //! The elements of OWL/XML, each with the form of its triples.
 
+use Sort::{AnnotationProperty, Class, DataProperty, DataRange, Individual, ObjectProperty};
+
 use super::Node;
 use super::vocabulary::{owl, rdfs};
-
-/// What an element stands for, where another holds it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sort {
-    Class,
-    DataRange,
-    ObjectProperty,
-    DataProperty,
-    AnnotationProperty,
-    Individual,
-    Literal,
-    /// A bare IRI, as annotations have them.
-    Iri,
-    /// Any of the others.
-    Value,
-}
-
-use Sort::{AnnotationProperty, Class, DataProperty, DataRange, Individual, ObjectProperty};
 
 /// What an element stands for, where another holds it.
 #[derive(Clone, Copy, PartialEq, Eq)]
