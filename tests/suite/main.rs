@@ -20,6 +20,7 @@ mod layout;
 mod library;
 mod limits;
 mod logs;
+mod manual;
 mod matcher;
 mod mutation;
 mod ontologies;
