@@ -95,6 +95,7 @@ natives! {
     }
     text {
         ConcatText concat_text, Characters characters, Substring substring, Split split, Words words,
+        IsDigit is_digit, IsLetter is_letter, IsSpace is_space, TrimStart trim_start, TrimEnd trim_end,
         Lines lines, Join join, Trim trim, Upper upper, Lower lower, StartsWith starts_with,
         EndsWith ends_with, Find find, Replace replace, RepeatText repeat_text, TextToInt text_to_int,
         TextToReal text_to_real, Fixed fixed, CodePoint code_point, Character character,

@@ -65,6 +65,31 @@ pub fn trim(arguments: &mut [Value]) -> Outcome {
     Ok(Value::text(arguments[0].as_text().trim()))
 }
 
+pub fn trim_start(arguments: &mut [Value]) -> Outcome {
+    Ok(Value::text(arguments[0].as_text().trim_start()))
+}
+
+pub fn trim_end(arguments: &mut [Value]) -> Outcome {
+    Ok(Value::text(arguments[0].as_text().trim_end()))
+}
+
+/// Only the digits that `ToInt` reads.
+pub fn is_digit(arguments: &mut [Value]) -> Outcome {
+    consists_of(&arguments[0], |character| character.is_ascii_digit())
+}
+
+pub fn is_letter(arguments: &mut [Value]) -> Outcome {
+    consists_of(&arguments[0], char::is_alphabetic)
+}
+
+pub fn is_space(arguments: &mut [Value]) -> Outcome {
+    consists_of(&arguments[0], char::is_whitespace)
+}
+
+fn consists_of(text: &Value, test: fn(char) -> bool) -> Outcome {
+    Ok(Value::bool(!text.as_text().is_empty() && text.as_text().chars().all(test)))
+}
+
 pub fn upper(arguments: &mut [Value]) -> Outcome {
     Ok(Value::text(arguments[0].as_text().to_uppercase()))
 }
