@@ -51,6 +51,7 @@ pub struct Program {
     pub testing: Rc<crate::ir::Testing>,
     /// Whether a message can hold a construction, which its receiver must vet.
     pub has_constructions: bool,
+    pub sendings: Rc<[crate::ir::Sending]>,
     pub toolchain: Option<Rc<RefCell<dyn Toolchain>>>,
 }
 

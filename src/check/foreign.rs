@@ -1,6 +1,7 @@
 //! What other languages call the things that this one has under another name.
 
-use crate::syntax::ast::{Expr, ExprKind};
+use crate::syntax::SLICE;
+use crate::syntax::ast::{Cause, Declaration, Expr, ExprKind};
 
 /// The help for an unknown name that is familiar from elsewhere, in any letter case.
 pub fn familiar_name(name: &str) -> Option<&'static str> {
@@ -10,6 +11,19 @@ pub fn familiar_name(name: &str) -> Option<&'static str> {
         "range" => "a range is written `0..n`, or `1..=n` with its end",
         "null" | "nil" | "undefined" => "the absence of a value is `None`",
         "some" | "just" => "an optional value that is there is written as itself",
+        "reduce" | "foldl" => "write `Fold(items, initial, \\result, item => …)`",
+        "substring" | "substr" => SLICE,
+        "haskey" | "containskey" | "includes" => {
+            "`x in c` asks for a key of a map, an item of a list or a part of a text"
+        }
+        "get" | "getordefault" | "lookup" => {
+            "write `map[key]`, and `map[key] else fallback` if it may not be there"
+        }
+        "sortdescending" | "sortdesc" => "write `Reverse(Sort(items))`",
+        "failureof" | "fails" | "throws" => "`FailureOf(e)` takes one expression, and gives its failure",
+        "sorted" => "write `Sort(items)`",
+        "average" | "avg" => "write `Mean(items)`",
+        "parseint" | "parsefloat" => "`ToInt(text)` and `ToReal(text)` read a number",
         "this" => "an agent calls itself `self`",
         "tostring" | "to_string" | "format" => "put it in a text, as in \"{x}\"",
         _ => return familiar_type(name),
@@ -21,7 +35,33 @@ pub fn familiar_name(name: &str) -> Option<&'static str> {
 pub fn surplus_help(function: &str) -> Option<&'static str> {
     Some(match function {
         "Print" | "Println" => "put several values in one text, as in \"{a} {b}\"",
+        "Min" | "Max" => "more than two values go in a list, as in `Max([a, b, c])`",
         "Count" => "to count those that pass a test, write `Count(Filter(xs, test))`",
+        _ => return None,
+    })
+}
+
+/// The help for a function that takes fewer arguments elsewhere.
+pub fn shortage_help(function: &str) -> Option<&'static str> {
+    Some(match function {
+        "Map" => "the empty map is `[:]`",
+        "First" => "`Head(items)` gives the first item",
+        "Slice" => SLICE,
+        _ => return None,
+    })
+}
+
+/// What does the job of a declaration that stands inside a body.
+pub fn help_within_body(declaration: &Declaration) -> Option<&'static str> {
+    Some(match declaration {
+        Declaration::Function(_) => "move it outside, or name a closure: `let twice = \\x: Int => 2 * x`",
+        Declaration::Const { .. } => "here, write `let` and a lower-case name",
+        Declaration::Trigger(trigger) => match trigger.cause {
+            Cause::Every(_) => "here, write `loop { sleep 1m; … }`",
+            Cause::After(_) => "here, write `sleep 1m`",
+            Cause::Condition(..) => "here, write `wait until`",
+            _ => return None,
+        },
         _ => return None,
     })
 }

@@ -60,6 +60,8 @@ pub enum Introduced {
     Mutable,
     /// By `=` or `in` in a condition. If nothing uses it, it is a misspelt name.
     OnTrial,
+    /// A fixed, optional variable once more, where a test has shown that its value is there.
+    Present,
 }
 
 #[derive(Clone)]
@@ -101,6 +103,10 @@ pub struct Body {
     pub hearings: HashMap<LabelId, (LocalId, Performatives)>,
     /// Whether this is an `fn` that declares no result.
     pub lacks_result: bool,
+    /// The latest `if` whose first branch never reaches its end.
+    pub last_exit: Option<Span>,
+    /// The `Int` literals that count as `Real`s, while the calls around them are checked a second time.
+    pub real_seeds: Vec<Span>,
     /// Whether this is a test or a stub.
     pub is_test: bool,
     /// How many `not`s enclose this code.
@@ -360,8 +366,15 @@ impl Checker {
         known.extend(["True", "False", "None"].map(Rc::from));
         let in_script = self.members[KindId::MAIN].script_names.contains(&name.text)
             && self.body.owner != Some(KindId::MAIN);
-        let help = in_script
-            .then(|| "a `let` of the main script is its own; declare a `const` to share a value".into());
+        let help = match &*name.text {
+            _ if in_script => {
+                Some("a `let` of the main script is its own; declare a `const` to share a value".into())
+            }
+            command @ ("help" | "quit") if self.live.is_some() => {
+                Some(format!("at the prompt, write `:{command}`"))
+            }
+            _ => None,
+        };
         self.unknown(name, "variable", &known, help)
     }
 
@@ -380,6 +393,13 @@ impl Checker {
                 self.program.schema.kinds[kind].name
             )
         });
+        let is_variant = what == "type" && self.namespaces().any(|it| it.variants.contains_key(&name.text));
+        let help = help.or(is_variant.then(|| {
+            format!(
+                "`{0}` is a variant, whose type is its enum; as a pattern, write `{0}(x)` or `{0}`",
+                name.text
+            )
+        }));
         self.unknown(name, what, &known, help)
     }
 

@@ -8,6 +8,10 @@ use crate::source::{Code, Span, count};
 use crate::syntax::ast::{self, Name, TypeKind};
 use crate::types::{BUILT_IN, Head, ShapeKind, Type};
 
+const MAY_BE_NONE: &str = "it may be `None`; say what then, with `else` or `match`";
+const AS_LIST: &str = "convert it with `ToList`";
+const AS_CHARACTERS: &str = "`Characters(text)` gives it as a list";
+
 /// The declaration that makes a type expected, and the words for its label.
 pub type Origin<'a> = Option<(Span, &'a str)>;
 
@@ -218,9 +222,7 @@ impl Checker {
 
     pub(super) fn conversion_help(&self, actual: &Type, expected: &Type) -> Option<String> {
         let help = match (actual.head(), expected.required().head()) {
-            (Head::Optional, head) if actual.required().head() == head => {
-                "it may be `None`; say what then, with `else` or `match`"
-            }
+            (Head::Optional, head) if actual.required().head() == head => MAY_BE_NONE,
             (Head::Unit, _) => "a loop, an `if` without `else` and a function without `->` give no value",
             (Head::Int, Head::Real) => "convert it with `ToReal`",
             (Head::Real, Head::Int) => "convert it with `Round`, `Floor` or `ToInt`",
@@ -229,7 +231,11 @@ impl Checker {
                 Head::Int | Head::Real | Head::Bool | Head::Duration | Head::Time | Head::Enum(_),
                 Head::Text,
             ) => "put it in a text, as in \"{x}\"",
-            (Head::Set | Head::Map, Head::List) => "convert it with `ToList`",
+            (Head::Set | Head::Map, Head::List) => AS_LIST,
+            (Head::Text, Head::List) => AS_CHARACTERS,
+            (Head::List, Head::List) if expected.required().argument(0).head() == Head::Text => {
+                "`Map(xs, ToText)` makes texts of the items"
+            }
             _ => return None,
         };
         Some(help.into())
@@ -286,9 +292,12 @@ impl Checker {
                 let diagnostic =
                     self.error(Code::Mismatch, expr.span, format!("expected {wanted}, found `{found}`"));
                 diagnostic.here(format!("this is `{found}`"));
-                if head == Head::Optional {
-                    diagnostic.help("it may be `None`; say what then, with `else` or `match`");
-                }
+                diagnostic.help = match head {
+                    Head::Optional => Some(MAY_BE_NONE.into()),
+                    Head::Text if wanted.starts_with("a list") => Some(AS_CHARACTERS.into()),
+                    Head::Set | Head::Map if wanted.starts_with("`List(") => Some(AS_LIST.into()),
+                    _ => None,
+                };
             }
         }
         Expr::error(expr.span)

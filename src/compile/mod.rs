@@ -79,6 +79,7 @@ pub fn compile(
         doing: source.doing,
         testing: source.testing.clone().into(),
         has_constructions: source.has_constructions,
+        sendings: source.sendings[..].into(),
         ..bytecode::Program::default()
     };
     let (instances, watched, derived, rules) = Default::default();

@@ -45,6 +45,18 @@ pub struct Program {
     /// The table of the library's `Doing`.
     pub doing: Option<TableId>,
     pub testing: Testing,
+    pub sendings: Vec<Sending>,
+}
+
+/// A place where the program's own code sends a message.
+#[derive(Clone, Debug)]
+pub struct Sending {
+    pub span: Span,
+    pub performative: Performative,
+    /// `None` in code that any agent may call.
+    pub sender: Option<KindId>,
+    pub receiver: Type,
+    pub content: Type,
 }
 
 #[derive(Clone, Debug)]

@@ -57,7 +57,7 @@ pub const COMMANDS: &[Command] = &[
     command("limit", "N", "show at most N rows or lines; 0 shows all", Repl::set_limit),
     command("load", "FILE", "start afresh from a file", |repl, path| repl.load_file(Some(path.into()))),
     command("reload", "", "start afresh from the same file", |repl, _| repl.load_file(repl.path.clone())),
-    command("help", "", "list these", Repl::help),
+    command("help", "[NAME]", "list these, or show how a name is declared", Repl::help),
     command("quit", "", "leave; so does Ctrl-D", Repl::leave),
 ];
 
@@ -119,7 +119,12 @@ impl Repl {
         (command.run)(self, argument)
     }
 
-    fn help(&mut self, _: &str) -> Tried {
+    fn help(&mut self, name: &str) -> Tried {
+        if !name.is_empty() {
+            let lines = self.community.checker.borrow_mut().declarations_of(name, self.community.kind())?;
+            lines.iter().for_each(|line| self.say(line));
+            return Ok(());
+        }
         INPUTS.lines().chain([""]).for_each(|line| self.say(line));
         for Command { name, argument, help, .. } in COMMANDS {
             self.say(&format!("{:24} {help}", format!(":{name} {argument}")));

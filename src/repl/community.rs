@@ -16,9 +16,10 @@ use crate::driver::recording::{Recording, is_recording};
 use crate::driver::{self, Toolchain, Unreadable};
 use crate::runtime::{Options, Runtime};
 use crate::source::{File, suggestion};
+use crate::store::View;
 use crate::syntax::ast::{Statement, StatementKind};
 use crate::syntax::input::{self, Parsed};
-use crate::types::{AgentId, CodeId, Head, KindId, LocalId, Type};
+use crate::types::{AgentId, CodeId, Head, KindId, LocalId, TableId, Type};
 use crate::value::{Value, show_duration};
 
 const UNFINISHED: &str =
@@ -117,7 +118,10 @@ impl Community {
             None if text.starts_with(char::is_uppercase) && !text.contains(['(', '.']) => {
                 let known: Vec<String> =
                     self.runtime.living().take(1000).map(|agent| names.agent(agent)).collect();
-                let hint = suggestion(text, known.iter().map(String::as_str))
+                let member = known.iter().find(|it| it.split('(').next() == Some(text));
+                let hint = member
+                    .map(|member| format!("did you mean `{member}`?"))
+                    .or_else(|| suggestion(text, known.iter().map(String::as_str)))
                     .unwrap_or("`:agents` lists those that are".into());
                 return Err(format!("no agent `{text}` is running; {hint}").into());
             }
@@ -207,7 +211,34 @@ impl Community {
 
     fn run(&mut self, parsed: &Parsed) -> Tried<Answer> {
         let input = self.check(parsed)?;
-        self.answer(&input)
+        let tables = self.checker.borrow().tables_asked(&input);
+        let answer = self.answer(&input)?;
+        if matches!(answer.shows, Shows::Rows(_)) && answer.value.items().is_empty() {
+            tables
+                .into_iter()
+                .find_map(|table| self.held_elsewhere(table))
+                .inspect(|it| self.screen.remark(it));
+        }
+        Ok(answer)
+    }
+
+    /// A question without an answer may have been put to the wrong agent.
+    fn held_elsewhere(&self, asked: TableId) -> Option<String> {
+        let holds = |agent, table| {
+            let table = self.runtime.store_of(agent).and_then(|store| store.table(table));
+            table.is_some_and(|table| table.rows(View::Now).next().is_some())
+        };
+        let names = self.runtime.names();
+        let shape =
+            &names.schema.shapes[names.schema.tables[asked].shape.filter(|_| !holds(self.agent, asked))?];
+        let own = shape.table?;
+        let holder = self.runtime.living().find(|&agent| agent != self.agent && holds(agent, own))?;
+        let (holder, here) = (names.agent(holder), self.agent_name());
+        let note = format!(
+            "note: this was asked in {here}, but it is {holder} that holds facts of `{}`.",
+            shape.name
+        );
+        Some(format!("{} `:in`, or `--in` for a query, chooses the agent.\n", super::table::printable(&note)))
     }
 
     pub fn check(&mut self, parsed: &Parsed) -> Tried<Input> {

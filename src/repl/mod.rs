@@ -279,11 +279,7 @@ impl Repl {
             Trouble::Halt(Halt::Quit(status)) => return self.quit = Some(status),
             Trouble::Halt(Halt::Interrupted) if self.community.screen.is_closed() => return,
             Trouble::Message(message) => (format!("error: {message}"), true),
-            Trouble::Halt(Halt::Stuck) => (
-                "error: nothing more can happen, but the input was still waiting, so it has been stopped"
-                    .into(),
-                true,
-            ),
+            Trouble::Halt(Halt::Stuck) => (self.after_getting_stuck(), true),
             Trouble::Halt(Halt::Exited(status)) => {
                 self.is_paused = true;
                 (
@@ -297,6 +293,21 @@ impl Repl {
         };
         self.has_failed |= is_failure;
         self.remark(&remark);
+    }
+
+    fn after_getting_stuck(&self) -> String {
+        let runtime = &self.community.runtime;
+        let is_wanted = |&agent: &_| runtime.is_suspended(agent) && runtime.mail(agent).next().is_some();
+        let suspended: Vec<_> =
+            runtime.living().filter(is_wanted).map(|it| runtime.names().agent(it)).collect();
+        let cause = match suspended.len() {
+            0 => String::new(),
+            1 => format!(" while {} is suspended", suspended[0]),
+            _ => format!(" while {} are suspended", enumerate(suspended, "and")),
+        };
+        format!(
+            "error: nothing more can happen{cause}, but the input was still waiting, so it has been stopped"
+        )
     }
 
     /// A community that was busy is paused, or it would take the prompt away again after the next input.

@@ -87,6 +87,9 @@ impl Runtime<'_> {
     pub(super) fn awaited_by(&self, instance: &Instance) -> String {
         match &instance.wait {
             _ if instance.is_suspended => "to be resumed".into(),
+            Wait::Answer(agent) if self.is_suspended(*agent) => {
+                format!("for an answer from {}, which is suspended", self.names().agent(*agent))
+            }
             Wait::Answer(agent) if self.life_of(*agent) == super::Life::Starting => format!(
                 "for an answer from {}, which handles no message until its start has ended",
                 self.names().agent(*agent)

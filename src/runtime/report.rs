@@ -6,7 +6,7 @@ use super::instance::{Instance, Origin, Wait};
 use super::machine::Machine;
 use super::timers::NEVER;
 use crate::bytecode::{Cause, Program};
-use crate::ir::Handler;
+use crate::ir::{Handler, Sending};
 use crate::library::Performative;
 use crate::source::{Code, Diagnostic, Span, count};
 use crate::store::Runaway;
@@ -96,6 +96,15 @@ impl Machine<'_> {
         diagnostic
             .here("this rule runs away")
             .note("its relation holds no derived facts from now on, and asking for it fails");
+        // The text that a learnt rule was checked as is not for people.
+        let schema = &self.program.schema;
+        if let (Some(clause), Some(relation)) = (&runaway.clause, schema.tables[runaway.table].shape)
+            && self.program.sources.file(runaway.rule).library
+        {
+            diagnostic.labels[0].span = schema.shapes[relation].span;
+            diagnostic.here("a learnt rule for this runs away");
+            diagnostic.notes.insert(0, format!("the rule is {}", self.names().brief(clause)));
+        }
         diagnostic.help("bound the values that the rule computes, as in `n < 1000`");
         self.report(diagnostic);
     }
@@ -230,8 +239,31 @@ impl Runtime<'_> {
                 },
             );
         }
+        let places = self.places_of_sending(receiver, message);
+        for &place in places.iter().take(SHOWN) {
+            diagnostic.label(place, if places.len() == 1 { "sent here" } else { "perhaps sent here" });
+        }
         diagnostic.notes.extend(reason.map(String::from));
         self.machine.report(diagnostic);
+    }
+
+    /// A message does not carry its place, which every send would pay for. But an asker still waits
+    /// there, and any other message came from a place that sends its like.
+    fn places_of_sending(&self, receiver: AgentId, message: &Message) -> Vec<Span> {
+        let (names, program) = (self.machine.names(), &self.machine.program);
+        if let Route::Question(ticket) = message.route
+            && self.is_valid(ticket)
+        {
+            let mut calls = self.instances[ticket.instance].stack.trace(program);
+            return Vec::from_iter(calls.find(|&span| !program.sources.file(span).library));
+        }
+        let fits = |send: &&Sending| {
+            send.performative == message.performative
+                && send.sender.is_none_or(|kind| kind == self.machine.names[message.sender].kind)
+                && names.conforms(&Value::agent(receiver), &send.receiver)
+                && names.conforms(&message.content, &send.content)
+        };
+        program.sendings.iter().filter(fits).map(|send| send.span).collect()
     }
 
     /// At the end of a run, the messages that still wait for an `on start` to end.

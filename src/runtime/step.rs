@@ -125,6 +125,8 @@ impl Runtime<'_> {
                 Ok(Next::Wait(wait)) => return Pause::Waits(wait),
                 Ok(Next::Exit) => return Pause::Exited,
                 Err(fault) => {
+                    // A loop that tries again at once does a step's work in each round, without ending its step.
+                    self.machine.vm.fuel -= super::STEP_FUEL;
                     if let Err(fault) = self.machine.vm.raise(&self.machine.program, fault) {
                         return Pause::Ended(Err(fault));
                     }

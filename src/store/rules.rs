@@ -36,6 +36,7 @@ pub struct DerivationLimits {
 #[derive(Clone, Debug)]
 pub struct Runaway {
     pub rule: Span,
+    pub clause: Option<Value>,
     pub table: TableId,
     pub too_deep: bool,
 }
@@ -372,11 +373,8 @@ impl Store {
                     rule.table == table
                         && rule.standing.reads.iter().any(|read| stratum.tables.contains(read))
                 };
-                return Err(Runaway {
-                    rule: stratum.rules.iter().find(recurses).unwrap_or(&stratum.rules[0]).span,
-                    table,
-                    too_deep: true,
-                });
+                let rule = stratum.rules.iter().find(recurses).unwrap_or(&stratum.rules[0]);
+                return Err(Runaway { rule: rule.span, clause: rule.clause.clone(), table, too_deep: true });
             }
             let taken = left_in_generation.min(ROUND);
             left_in_generation -= taken;
@@ -416,7 +414,12 @@ impl Store {
         evaluator: &mut dyn Evaluator,
     ) -> Result<(), Runaway> {
         for rule in rules {
-            let runaway = || Runaway { rule: rule.span, table: rule.table, too_deep: false };
+            let runaway = || Runaway {
+                rule: rule.span,
+                clause: rule.clause.clone(),
+                table: rule.table,
+                too_deep: false,
+            };
             let (width, mut found) = (rule.head.len(), 0);
             let mut matcher = Matcher::new(self, pass.view, rule.standing.variables, evaluator);
             let (heads, is_adding, limit) = (&mut pass.heads, pass.view == View::Now, pass.budget as usize);

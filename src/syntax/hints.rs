@@ -16,6 +16,7 @@ const CLOSURE: &str = "a closure is written `\\x => x + 1`";
 const DECLARATION: &str = "a variable is declared with its value, as in `var count: Int = 0`";
 pub const LINE_BREAK: &str =
     "a line break ends the statement; to go on, put the operator at the end of the line before";
+pub const SLICE: &str = "for a part, write `Slice(x, first, end)`, `Take(x, count)` or `Drop(x, count)`";
 const RULE: &str = "a rule is written `rule Head(x) if Condition(x)`";
 
 /// The place where the parser gave up.
@@ -70,6 +71,44 @@ impl Impasse<'_> {
             ([.., Plus], Plus) => "there is no `++`; write `x := x + 1`",
             ([.., Star], Star) | (_, ExecuteOnce | ExecuteTwice) => "for a power, write `Power(x, n)`",
             ([.., Less], Greater) => "write `!=`",
+            ([.., If | While], Let) => {
+                "to name a value that may be missing, write `let x = e else { … }`; to take one apart, `if Pattern(x) = e`"
+            }
+            ([Var], OpenParen) => "a `var` has one name; take the parts with `let (a, b) = …` first",
+            ([Lower], _) if last == "defer" => "what is deferred goes in braces: `defer { … }`",
+            ([Assert | Retract, ..], Comma) => {
+                "each fact has a statement of its own; `;` puts two on one line"
+            }
+            ([Expect, ..], _) if [last, word].iter().any(|it| ["fail", "fails", "throws"].contains(it)) => {
+                "to expect a failure, write `expect FailureOf(e).kind = Refused`"
+            }
+            ([.., Dot], Int) => "the items of a tuple are `pair[0]` and `pair[1]`",
+            ([.., IndexBracket], Range | RangeInclusive) | ([.., Range], CloseBracket) => SLICE,
+            ([.., Comma | OpenBracket], Range) => {
+                "the rest of a list is named by `Cons(first, second, rest)`"
+            }
+            ([.., Backslash], OpenParen) => {
+                "a closure's parameters are names; take a pair apart with `p[0]`, or in `[… for (a, b) in pairs]`"
+            }
+            ([.., CloseParen], Arrow) if after_type => {
+                "the type of a function has its result first: `(Bool Int)` takes an `Int` and gives a `Bool`"
+            }
+            ([Fn | Task | Recipe, ..], Equal) if after_type => {
+                "a parameter has no default; a slot of a concept can have one"
+            }
+            ([Relation, Upper], End) => "a relation without slots keeps its parentheses: `relation Open()`",
+            (_, Within | Retry | Else) if tokens.contains(&Start) => {
+                "`start` takes only the call; put this after `await`, or into a recipe and start that"
+            }
+            (_, Colon) if tokens.ends_with(&[From, Lower]) => {
+                "in a condition, the sender's type needs parentheses: `from (car: Car)`"
+            }
+            (_, From | Equal) if tokens.contains(if found == From { &Equal } else { &Interested }) => {
+                "here the value of a relation is its last argument: `Level(tank, n)`"
+            }
+            (_, Lower) if word == "with" => {
+                "to change a copy of a record, write `var copy = x; copy.slot := value`"
+            }
             ([Let, Lower], Lower) if last == "mut" => "a variable that can change is declared with `var`",
             ([Let | Var, ..], End) if self.wants("=") && !tokens.contains(&Equal) => DECLARATION,
             ([Let, Upper, CallParen, .., CloseParen], Else) if self.wants("=") => {
@@ -94,6 +133,9 @@ impl Impasse<'_> {
             ([Relation, .., CallParen | Comma], Upper) => {
                 "each slot has a name and a type: `relation Edge(from: Int, to: Int)`"
             }
+            ([Upper, .., CallParen | Comma], Upper) if self.wants("key") => {
+                "each slot has a name and a type: `Circle(radius: Real)`"
+            }
             ([Rule, ..], _) if self.wants("if") && !tokens.contains(&If) => RULE,
             ([Upper, CallParen, .., CloseParen], Colon | If) => RULE,
             ([Fn | Task | Recipe, .., CloseParen], Colon) => "the type of the result follows `->`",
@@ -116,7 +158,9 @@ impl Impasse<'_> {
             (_, FatArrow) if !self.wants("=>") => CLOSURE,
             _ if tokens.windows(3).any(|three| three == [Backslash, Lower, Arrow]) => CLOSURE,
             (_, Arrow | Colon) if self.wants("=>") => "an arm is written `pattern => value`",
-            (_, OpenBrace) if self.wants("int") => "braces hold statements; a map is written `[\"a\": 1]`",
+            (_, OpenBrace) if self.wants("int") => {
+                "braces hold statements; a map is written `[\"a\": 1]` or `[:]`, and a set `Set(1, 2)`"
+            }
             ([.., Upper], OpenBrace) => "a record is built with parentheses: `Tank(id: 1)`",
             ([.., Upper], Colon) if !after_type => {
                 "a variant of an enum is written `Colour.Red`, or just `Red`"
@@ -126,6 +170,9 @@ impl Impasse<'_> {
                 "a unit follows its number without a space; the units are us, ms, s, m, h and d"
             }
             ([On, ..], If) if self.wants("where") => "a handler's guard follows `where`",
+            (_, Question) if self.next_is(".") => {
+                "there is no `?.`; write `(x else y).slot`, or for what can only fail `x.slot else y`"
+            }
             (_, Question) => "to choose between two values, write `if c { a } else { b }`",
             (_, If | Where) if tokens.contains(&For) && self.wants(",") => {
                 "a filter follows a comma: `for x in xs, x > 0`"
@@ -174,6 +221,13 @@ impl Impasse<'_> {
             _ => return None,
         };
         Some(help.into())
+    }
+
+    /// Whether this text stands directly after what was found.
+    fn next_is(&self, text: &str) -> bool {
+        self.found.is_some_and(|found| {
+            self.file.text[(found.span.end - self.file.base) as usize..].starts_with(text)
+        })
     }
 
     fn wants(&self, terminal: &str) -> bool {

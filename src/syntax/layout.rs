@@ -283,6 +283,7 @@ fn call_follows(ahead: &[Lexeme]) -> bool {
     };
     ahead.get(1).filter(|next| !next.starts_line).is_some_and(|next| match next.token {
         Token::Lower | Token::SelfAgent => ahead.get(2).is_some_and(|after| leads_on(next, after)),
+        Token::OpenParen => ahead[0].span.end < next.span.start,
         token => token == Token::Upper,
     })
 }

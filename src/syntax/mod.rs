@@ -12,7 +12,7 @@ mod literal;
 mod parser;
 mod token;
 
-pub use hints::LINE_BREAK;
+pub use hints::{LINE_BREAK, SLICE};
 pub use literal::duration;
 pub use token::{Lexeme, Token};
 

@@ -65,6 +65,25 @@ fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
 }
 
 #[test]
+fn a_question_to_the_wrong_agent_names_the_right_one() {
+    let main = "relation At(floor: Int)\nagent Car(key n: Int) { on start { assert At(3) } }\nspawn Car(1)";
+    for question in ["At(f)", "At(f) from car"] {
+        query(main, &[question]).assert(0, "(no rows)\n", &["it is Car(1) that holds facts of `At`"]);
+    }
+    assert_eq!(query(main, &["--in", "Car(1)", "At(f), f > 3"]).stderr, "");
+    query(main, &["--in", "Car", "At(f)"]).assert(1, "", &["did you mean `Car(1)`?"]);
+}
+
+#[test]
+fn help_shows_how_a_name_is_declared() {
+    session("-- In floors.\nfn Height(n: Int) -> Int { n }", ":help Height\n:help Take\n:help Sorte\nhelp\n").assert(
+        1,
+        "-- In floors.\nfn Height(n: Int) -> Int\nfn Take(text: Text, count: Int) -> Text\nfn Take(items: List(a), count: Int) -> List(a)\n",
+        &["did you mean `Sort`?", "write `:help`"],
+    );
+}
+
+#[test]
 fn bids_that_a_let_keeps_stay_open() {
     let main =
         "action Job -> Int\nagent Firm { on cfp(Job) { propose 4 else { Println(\"lost\"); return }; 9 } }";

@@ -82,7 +82,8 @@ impl Checker {
         let items: Vec<ast::Expr> = std::iter::once(subject).chain(filter).cloned().collect();
         let mut goals = self.condition(&items, Position::Standing).goals.into_iter();
         let Some(Goal::Atom(mut atom)) = goals.next() else {
-            if self.diagnostics.len() == errors {
+            let is_lost = subject.entity().is_some_and(|name| self.lost_names.contains(&name.text));
+            if self.diagnostics.len() == errors && !is_lost {
                 self.error(Code::Misplaced, subject.span, "an interest is in a concept or a relation")
                     .help("write `interested in x: Concept` or `interested in Relation(a, b)`");
             }

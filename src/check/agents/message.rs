@@ -124,6 +124,7 @@ impl Checker {
             );
             diagnostic.help(match &*event.text {
                 "query" => "every agent answers queries; that needs no handler",
+                "stop" | "exit" | "end" => "to clean up when the agent stops, write `after 0s { defer { … }; sleep Forever }`",
                 "failure" => "`on failure` follows the `}` of the body that it guards",
                 name if Performative::named(name).is_some() => "this is a reply in a conversation; wait for it with `receive`",
                 _ => "handlers are `on start`, `on inform(…)`, `on request(…)`, `on disconfirm(…)` and `on not_understood`",
@@ -263,6 +264,11 @@ impl Checker {
             &receiver.ty,
             &Accepted { performative, content: content.ty.clone(), conversation: None, span: content.span },
         );
+        let is_open = |ty: &Type| matches!(ty.head(), Head::Unknown | Head::Parameter(_));
+        if !self.sources.file(span).library && content.ty.find(&is_open).is_none() {
+            let (sender, receiver, content) = (self.body.owner, receiver.ty.clone(), content.ty.clone());
+            self.program.sendings.push(crate::ir::Sending { span, performative, sender, receiver, content });
+        }
         Expr::operation(Operation::Send(performative), vec![receiver, content], answer, span)
     }
 

@@ -12,7 +12,18 @@ impl Checker {
     pub(in crate::check) fn command(&mut self, command: Command, operand: &ast::Expr, span: Span) -> Expr {
         let any_handle = Type::apply(Head::Handle, [Type::unknown()]);
         let (operation, operand) = match command {
-            Command::Sleep => (Operation::Sleep, self.expect(operand, &Type::DURATION, None)),
+            Command::Sleep => {
+                let time = self.expect(operand, &Type::DURATION, None);
+                let is_endless = operand
+                    .entity()
+                    .is_some_and(|it| &*it.text == "Forever" && self.is_from_library(&it.text));
+                return Expr::operation(
+                    Operation::Sleep,
+                    vec![time],
+                    if is_endless { Type::NEVER } else { Type::UNIT },
+                    span,
+                );
+            }
             Command::Suspend => (Operation::Suspend, self.expect(operand, &any_handle, None)),
             Command::Resume => (Operation::Resume, self.expect(operand, &any_handle, None)),
             Command::Learn => (Operation::Learn, self.expect(operand, &Type::RULE, None)),
@@ -88,7 +99,8 @@ impl Checker {
                     Code::Mismatch,
                     call.span,
                     "`start` takes a call of a task or a recipe, or a request",
-                );
+                )
+                .help("put a time limit or an `else` after `await`, or into a recipe and start that");
             }
             return Expr::error(span);
         };

@@ -118,6 +118,13 @@ impl Checker {
             None => {
                 let errors = self.diagnostics.len();
                 let ability = self.expect(sought, &Type::TASK, None);
+                if ability.ty.is_error() && condition.first().is_some_and(ast::Expr::is_closure) {
+                    self.help_since(
+                        errors,
+                        "`Find` finds agents; for an item of a list, write `First(items, test)`",
+                    );
+                    return ability;
+                }
                 self.help_since(errors, "agents are found by a role, a kind of agent, a task or an action");
                 self.call_society("Find", vec![ability], span)
             }

@@ -5,13 +5,16 @@ use std::rc::Rc;
 
 use super::operator::is_int_literal;
 use crate::check::Checker;
-use crate::check::foreign::{familiar_name, surplus_help};
+use crate::check::foreign::{familiar_name, shortage_help, surplus_help};
 use crate::check::scope::Definition;
 use crate::ir::{Expr, ExprKind, Implementation};
 use crate::library::{Native, Operation};
 use crate::source::{Code, Span, closest, count, enumerate};
 use crate::syntax::ast::{self, Name, Operator};
 use crate::types::*;
+
+/// How deep second tries of calls may nest. Without a bound they would take exponential time.
+const MAX_RETRIES: usize = 2;
 
 impl Checker {
     pub(in crate::check) fn call(
@@ -94,7 +97,7 @@ impl Checker {
         let wanted = hint.map(Type::required);
         Some(match (self.definition(&name.text), crate::check::scope::bare_name(&name.text), arguments) {
             (Some(Definition::Functions(overloads)), ..) => {
-                self.call_function(&overloads, callee, arguments, hint, span)
+                self.call_overloaded(&overloads, callee, arguments, hint, span)
             }
             (Some(Definition::Shape(shape)), ..) => match self.program.schema.shapes[shape].kind {
                 ShapeKind::Concept | ShapeKind::Action { .. } => self.record(shape, arguments, span, None),
@@ -113,6 +116,7 @@ impl Checker {
                 self.infer(&ast::Expr { kind: ast::ExprKind::Tuple(arguments.to_vec()), span }, hint)
             }
             (None, "-", [operand]) => self.negation(operand, wanted.as_ref(), span),
+            (None, "FailureOf", [attempt]) => self.failure_of(attempt, span),
             (None, "ListOf", _) => self.list(arguments, wanted.as_ref(), span),
             (None, "If", [test, then, otherwise]) => {
                 let test = self.expect(test, &Type::BOOL, None);
@@ -201,6 +205,54 @@ impl Checker {
         ExprKind::CallValue(callee.into(), arguments).typed(result, span)
     }
 
+    /// The seed of a `Fold` is checked before the closure that shows it to be a `Real`. So a call with
+    /// an `Int` literal and a closure that do not fit is tried again, with the literal as a `Real`.
+    fn call_overloaded(
+        &mut self,
+        overloads: &[FunctionId],
+        callee: &ast::Expr,
+        arguments: &[ast::Expr],
+        hint: Option<&Type>,
+        span: Span,
+    ) -> Expr {
+        let errors = self.diagnostics.len();
+        let call = self.call_function(overloads, callee, arguments, hint, span);
+        if self.diagnostics.len() == errors {
+            return call;
+        }
+        if arguments.first().is_some_and(|first| self.is_atom(first))
+            && self.signatures[overloads[0]].in_library
+        {
+            self.help_since(
+                errors,
+                "this only asks whether there is such a fact; `[x for Relation(x)]` gathers them",
+            );
+        }
+        let Some(seed) = self.seed_among(overloads, arguments) else { return call };
+        // Errors in what the call has caused to be checked elsewhere would not come again.
+        let first: Vec<_> = self.diagnostics.extract_if(errors.., |it| span.contains(it.span())).collect();
+        let errors = self.diagnostics.len();
+        self.body.real_seeds.push(seed);
+        let second = self.call_function(overloads, callee, arguments, hint, span);
+        self.body.real_seeds.pop();
+        if self.diagnostics[errors..].iter().all(|it| !it.is_error()) {
+            return second;
+        }
+        self.diagnostics.splice(errors.., first);
+        call
+    }
+
+    /// The `Int` literal that only a type variable asks for, if the function also takes a closure.
+    fn seed_among(&self, overloads: &[FunctionId], arguments: &[ast::Expr]) -> Option<Span> {
+        let ([function], true) = (overloads, self.body.real_seeds.len() < MAX_RETRIES) else { return None };
+        let parameters = &self.program.functions[*function].parameters;
+        let heads = || parameters.iter().map(|&it| self.program.locals[it].ty.head());
+        let (_, seed) = heads()
+            .zip(arguments)
+            .find(|(head, it)| matches!(head, Head::Parameter(_)) && is_int_literal(it))?;
+        heads().any(|head| head == Head::Function).then_some(seed.span)
+    }
+
     fn call_function(
         &mut self,
         overloads: &[FunctionId],
@@ -239,11 +291,15 @@ impl Checker {
         }) {
             self.fits(hint, &result);
         }
+        let errors = self.diagnostics.len();
         let written = self.arrange(&parameters, arguments, callee, span, true);
+        let is_misused = self.diagnostics.len() > errors;
         let mut steps = Vec::new();
         let arguments =
             self.check_arguments(&parameters, &written, first, "the parameter is declared here", &mut steps);
-        let Some(mut arguments) = arguments.into_iter().collect::<Option<Vec<Expr>>>() else {
+        // What does not suit the function says nothing about the result that was meant.
+        let suits = |arguments: &Vec<Expr>| !is_misused && !arguments.iter().any(|it| it.ty.is_error());
+        let Some(mut arguments) = arguments.into_iter().collect::<Option<Vec<Expr>>>().filter(suits) else {
             return Expr::error(span);
         };
         if let ([list], true) = (&arguments[..], self.signatures[function].in_library)
@@ -292,7 +348,14 @@ impl Checker {
         let (true, Some(first)) = (candidates.len() > 1, arguments.first()) else {
             return Some((candidates.first().copied().unwrap_or(overloads[0]), None));
         };
-        let first = self.infer(first, None);
+        // An Int literal stands for a Real where no candidate takes an Int.
+        let takes = |head| {
+            candidates
+                .iter()
+                .any(|&it| self.program.locals[self.program.functions[it].parameters[0]].ty.head() == head)
+        };
+        let hint = (is_int_literal(first) && takes(Head::Real) && !takes(Head::Int)).then_some(Type::REAL);
+        let first = self.infer(first, hint.as_ref());
         let wanted =
             |function: FunctionId| &self.program.locals[self.program.functions[function].parameters[0]].ty;
         if first.ty.head() != Head::Unknown
@@ -324,7 +387,7 @@ impl Checker {
             span,
             format!("`{name}` takes {arities} {noun}, but is given {given}"),
         )
-        .help = surplus_help(&name).filter(|_| given > 1).map(String::from);
+        .help = surplus_help(&name).filter(|_| given > 1).or(shortage_help(&name)).map(String::from);
         overloads.iter().for_each(|&it| self.declared_at(self.program.functions[it].span, "declared here"));
     }
 
@@ -398,6 +461,10 @@ impl Checker {
                 format!("`{name}` {}needs {names}", if arguments.is_empty() { "" } else { "also " }),
             );
             self.declared_at(first.span, "declared here");
+            shortage_help(name)
+                .filter(|_| self.is_from_library(name))
+                .into_iter()
+                .for_each(|help| self.help_since(errors, help));
         }
         written
     }

@@ -27,16 +27,16 @@ impl Checker {
     ) -> Expr {
         let hint = hint.or(otherwise.is_none().then_some(&Type::UNIT));
         let written = then;
+        let test = condition.first().filter(|_| condition.len() == 1);
         let (condition, mut then) =
-            self.scoped(|this| (this.condition(condition, Position::Branch), this.block(written, hint)));
+            self.scoped(|this| (this.condition(condition, Position::Guard), this.block(written, hint)));
         let Some(otherwise) = otherwise else {
+            self.body.last_exit = (then.ty.head() == Head::Never).then_some(span);
             let then = Expr::unit(span).after([then]);
             return self.choose(condition, then, Expr::unit(span), Type::UNIT).at(span);
         };
-        let otherwise = self.infer(
-            otherwise,
-            hint.or(Some(&then.ty).filter(|ty| !matches!(ty.head(), Head::Never | Head::Unit))),
-        );
+        let wanted = hint.or(Some(&then.ty).filter(|ty| !matches!(ty.head(), Head::Never | Head::Unit)));
+        let otherwise = self.assuming(test, false, |this| this.infer(otherwise, wanted));
         if let [ast::Statement { kind: ast::StatementKind::Expr(only), .. }] = &written.statements[..]
             && is_int_literal(only)
             && otherwise.ty.head() == Head::Real
@@ -99,8 +99,9 @@ impl Checker {
             (Span::new(span.start, subject.span.end), self.hold(subject, &mut steps));
         let (whole_type, done) = (subject.ty.clone(), self.label());
         let (errors, mut unguarded) = (self.diagnostics.len(), Vec::new());
+        let mut checked: Vec<(&ast::Arm, Vec<Goal>, Expr)> = Vec::new();
         for arm in arms {
-            let (miss, mut goals, mut body) = (self.label(), Vec::new(), Vec::new());
+            let mut goals = Vec::new();
             let (cover, value) = self.scoped(|this| {
                 let cover = this.pattern(&arm.pattern, subject.clone(), Names::Shadow, &mut goals);
                 goals.extend(arm.guard.iter().map(|guard| Goal::Test(this.expect(guard, &Type::BOOL, None))));
@@ -116,9 +117,18 @@ impl Checker {
                     .then(|| (&arm.pattern, cover.clone()))
                     .filter(|(_, cover)| !matches!(cover, Cover::Part)),
             );
+            if (ty.head(), value.ty.head()) == (Head::Int, Head::Real)
+                && checked
+                    .iter()
+                    .all(|(arm, _, value)| is_int_literal(&arm.body) || value.ty.head() == Head::Never)
+            {
+                for (arm, _, value) in checked.iter_mut().filter(|(arm, ..)| is_int_literal(&arm.body)) {
+                    *value = self.infer(&arm.body, Some(&Type::REAL));
+                }
+                ty = Type::REAL;
+            }
             ty = self.join(&ty, &value, hint);
-            Checker::match_steps(goals, miss, arm.pattern.span, &mut body);
-            steps.push(value.exit(done).after(body).labelled(miss, Type::UNIT));
+            checked.push((arm, goals, value));
             match cover {
                 _ if arm.guard.is_some() => {}
                 // The arms after `None` see a value that is there.
@@ -131,6 +141,11 @@ impl Checker {
                 }
                 cover => covers.push(cover),
             }
+        }
+        for (arm, goals, value) in checked {
+            let (miss, mut body) = (self.label(), Vec::new());
+            Checker::match_steps(goals, miss, arm.pattern.span, &mut body);
+            steps.push(value.exit(done).after(body).labelled(miss, Type::UNIT));
         }
         self.require_exhaustive(
             &covers,
@@ -205,6 +220,17 @@ impl Checker {
         let otherwise =
             self.branch(otherwise, hint.filter(|ty| ty.head() != Head::Unknown).or(Some(&present)));
         let ty = self.join(&present, &otherwise, hint);
+        self.fall_back(value, otherwise, ty, is_used, span)
+    }
+
+    pub(in crate::check) fn fall_back(
+        &mut self,
+        value: Expr,
+        otherwise: Expr,
+        ty: Type,
+        is_used: bool,
+        span: Span,
+    ) -> Expr {
         if value.ty.head() != Head::Optional {
             let value = if is_used { value } else { Expr::unit(span).after([value]) };
             return value.catch(Catches::Expected, None, otherwise, ty).at(span);
@@ -212,7 +238,7 @@ impl Checker {
         let (mut steps, absent) = (Vec::new(), Expr::none(span));
         let optional = value.ty.clone();
         let held = self.hold(value.catch(Catches::Expected, None, absent.clone(), optional), &mut steps);
-        let there = if is_used { held.clone().cast(present) } else { Expr::unit(span) };
+        let there = if is_used { held.clone().cast(held.ty.required()) } else { Expr::unit(span) };
         Expr::branch(held.compare(Comparison::NotEqual, absent), there, otherwise, ty).after(steps).at(span)
     }
 
@@ -232,6 +258,19 @@ impl Checker {
         let (failure, handler) = self.handling(name.as_ref(), block.span, |this| this.block(block, wanted));
         let ty = self.join(&value.ty, &handler, hint);
         value.catch(Catches::Failures, Some(failure), handler, ty).at(span)
+    }
+
+    /// `FailureOf(e)`, whose argument may wait.
+    pub(in crate::check) fn failure_of(&mut self, attempt: &ast::Expr, span: Span) -> Expr {
+        let attempt = self.infer(attempt, None);
+        let (failure, found) = (self.temporary(Type::FAILURE, span), self.label());
+        let tried = Expr::unit(span).after([attempt]);
+        let tried =
+            tried.catch(Catches::Failures, Some(failure), self.read(failure, span).exit(found), Type::UNIT);
+        let reason = Expr::text("this was to fail, and did not", span);
+        Expr::native(Native::Nothing, vec![reason], Type::NEVER, span)
+            .after([tried])
+            .labelled(found, Type::FAILURE)
     }
 
     /// Checks the block of an `on failure`, and gives it with the local that holds the failure.
@@ -277,7 +316,7 @@ impl Checker {
         let done = self.label();
         let (condition, (body, _)) = self.scoped(|this| {
             (
-                this.condition(condition, Position::Branch),
+                this.condition(condition, Position::Guard),
                 this.loop_body(done, |this| this.block(body, Some(&Type::UNIT))),
             )
         });

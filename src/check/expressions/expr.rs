@@ -8,6 +8,7 @@ use crate::check::scope::{Definition, Introduced, Return, bare_name};
 use crate::ir::{Expr, ExprKind, Node};
 use crate::library::{Native, Operation};
 use crate::source::{Code, Span, enumerate};
+use crate::syntax::SLICE;
 use crate::syntax::ast::{self, Name};
 use crate::types::*;
 use crate::value::Value;
@@ -49,8 +50,9 @@ impl Checker {
         let span = expr.span;
         let wanted = hint.map(Type::required);
         let wanted = wanted.as_ref();
+        let is_seed = || self.body.real_seeds.iter().any(|seed| seed.contains(span));
         match &expr.kind {
-            Int(number) if wanted.is_some_and(|ty| ty.head() == Head::Real) => {
+            Int(number) if wanted.is_some_and(|ty| ty.head() == Head::Real) || is_seed() => {
                 Expr::constant(Value::real(*number as f64), Type::REAL, span)
             }
             Int(number) => Expr::int(*number, span),
@@ -145,9 +147,11 @@ impl Checker {
             if binding.introduced == Introduced::OnTrial {
                 binding.introduced = Introduced::Fixed;
             }
-            let local = binding.local;
+            let (local, is_present) =
+                (binding.local, binding.introduced == Introduced::Present && !self.body.is_quoted);
             self.body.strays.remove(&local);
-            return self.read(local, name.span);
+            let value = self.read(local, name.span);
+            return if is_present { value.cast(self.program.locals[local].ty.required()) } else { value };
         }
         match (self.agent_var(&name.text), &*name.text) {
             (Some(var), _) => self.read_var(var, name.span),
@@ -347,7 +351,11 @@ impl Checker {
                 .variant(whole, hint)
                 .map_or(Expr::error(whole.span), |variant| self.bare_constructor(whole, variant, hint));
         }
+        let (errors, is_built) = (self.diagnostics.len(), self.concept_pattern(owner).is_some());
         let owner = self.infer(owner, None);
+        if is_built {
+            self.help_since(errors, "this builds a record; a stored one is found by a condition, as in `if x: Concept, x.slot = 1 { … }`");
+        }
         self.slot_of(owner, name).at(whole.span)
     }
 
@@ -376,7 +384,17 @@ impl Checker {
                 self.error(Code::UnknownSlot, name.span, message).help(help);
                 return Expr::error(name.span);
             }
-            _ => return self.unsuitable(&owner, &format!("something with a slot `{}`", name.text)),
+            _ => {
+                let errors = self.diagnostics.len();
+                let error = self.unsuitable(&owner, &format!("something with a slot `{}`", name.text));
+                if owner.ty.is_agent() {
+                    self.help_since(
+                        errors,
+                        "a key is read from a known kind of agent: `from (car: Car)` or `match` tells which",
+                    );
+                }
+                return error;
+            }
         };
         match slots.iter().position(|slot| slot.name == name.text) {
             Some(index) if owner.ty.is_agent() => key_of(owner, &slots, index),
@@ -433,6 +451,17 @@ impl Checker {
                 return Expr::error(span);
             };
             return owner.slot(position as usize, ty).at(span);
+        }
+        let help = match (owner.ty.head(), &index.kind) {
+            (Head::List | Head::Text, ast::ExprKind::Range { .. }) => Some(("a range is no index", SLICE)),
+            (Head::List, ast::ExprKind::Negate(_)) if is_int_literal(index) => {
+                Some(("an index is never negative", "items count from 0, and `Last(xs)` gives the last"))
+            }
+            _ => None,
+        };
+        if let Some((message, help)) = help {
+            self.error(Code::Mismatch, index.span, message).help(help);
+            return Expr::error(span);
         }
         let (key, item) = self.key_and_item(&owner);
         Expr::native(Native::Item, vec![owner, self.expect(index, &key, None)], item, span)

@@ -7,5 +7,6 @@ pub(super) mod expr;
 mod in_place;
 mod operator;
 pub(super) mod pattern;
+mod presence;
 mod record;
 mod statement;

@@ -21,13 +21,13 @@ impl Checker {
             Operator::And => {
                 return self
                     .expect(left, &Type::BOOL, None)
-                    .and(self.expect(right, &Type::BOOL, None))
+                    .and(self.assuming(Some(left), true, |this| this.expect(right, &Type::BOOL, None)))
                     .at(span);
             }
             Operator::Or => {
                 return self
                     .expect(left, &Type::BOOL, None)
-                    .or(self.expect(right, &Type::BOOL, None))
+                    .or(self.assuming(Some(left), false, |this| this.expect(right, &Type::BOOL, None)))
                     .at(span);
             }
             Operator::In => {
@@ -94,12 +94,27 @@ impl Checker {
                 let ty = self.join(&left.ty, &right, None);
                 return Expr::native(Native::Concat, vec![left, right], ty, span);
             }
-            _ => {
-                return self.unfit_operands(
+            heads => {
+                let error = self.unfit_operands(
                     &format!("`{}` does not apply to", operator.spelling()),
                     &left,
                     &right,
                 );
+                let help = match heads {
+                    (Head::Text, Multiply, Int) | (Int, Multiply, Head::Text) => {
+                        "write `Repeat(text, times)`"
+                    }
+                    (Head::Set, Add, _) => "write `Union(left, right)`, or `Add(set, member)`",
+                    (Head::Set, Subtract, _) => "write `Difference(left, right)`, or `Remove(set, member)`",
+                    (Head::Map, Add, Head::Map) => "write `Merge(left, right)`",
+                    (Head::List, Add, _) if self.program.schema.overlaps(&left.ty.argument(0), &right.ty) => {
+                        "write `Append(xs, x)`"
+                    }
+                    (Head::List, Subtract, _) => "write `Remove(xs, x)`, or `[x for x in xs, x not in ys]`",
+                    _ => return error,
+                };
+                self.diagnostics.last_mut().into_iter().for_each(|unfit| _ = unfit.help(help));
+                return error;
             }
         };
         fold(arithmetic, &left, &right, &ty)

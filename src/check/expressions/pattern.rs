@@ -9,6 +9,9 @@ use crate::source::{Code, Span};
 use crate::syntax::ast::{self, Operator};
 use crate::types::*;
 
+/// The most items that one `Cons` names. Each is one more level of the pattern.
+const MAX_LEADING: usize = 32;
+
 /// What a pattern does with a name that already has a meaning.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Names {
@@ -256,7 +259,11 @@ impl Checker {
             (Some(head @ (Head::Kind(_) | Head::Role(_))), None) => {
                 self.narrow(subject, &Type::Base(head), goals).1
             }
-            (None, Some([first, rest])) => {
+            (None, Some([first, more @ ..])) if (1..=MAX_LEADING).contains(&more.len()) => {
+                // `Cons(a, b, rest)` is `Cons(a, Cons(b, rest))`.
+                let nested =
+                    ast::Expr { kind: ast::ExprKind::Call(callee.clone().into(), more.to_vec()), span };
+                let rest = if let [rest] = more { rest } else { &nested };
                 let item = self.expect_list(&subject);
                 goals.push(Goal::Test(count(&subject).compare(Comparison::Greater, Expr::int(0, span))));
                 let part = |native, ty| Expr::native(native, vec![subject.clone()], ty, span);

@@ -2,6 +2,8 @@
 
 use super::pattern::Names;
 use crate::check::Checker;
+use crate::check::expressions::call::hidden_variable;
+use crate::check::foreign::help_within_body;
 use crate::check::scope::Introduced;
 use crate::check::types::tail;
 use crate::ir::{Comparison, Expr, ExprKind, Goal};
@@ -35,6 +37,7 @@ impl Checker {
                     let errors = self.diagnostics.len();
                     self.statement(statement, &mut steps);
                     self.blame_line_break(&statements[index..], errors);
+                    self.assume_passed(statement);
                 }
             }
         }
@@ -108,7 +111,13 @@ impl Checker {
                 ast::Declaration::Invariant(invariant) if self.body.is_test => {
                     self.late_invariant(invariant, span)
                 }
-                _ => return self.misplaced(span, "a declaration cannot stand inside a body"),
+                declaration => {
+                    let errors = self.diagnostics.len();
+                    self.misplaced(span, "a declaration cannot stand inside a body");
+                    return help_within_body(declaration)
+                        .into_iter()
+                        .for_each(|help| self.help_since(errors, help));
+                }
             },
             StatementKind::Error => return self.lose_names(span),
             StatementKind::Defer(_) => unreachable!("a block takes its own deferred parts"),
@@ -200,6 +209,12 @@ impl Checker {
         value: &ast::Expr,
         steps: &mut Vec<Expr>,
     ) {
+        if let (ast::ExprKind::Else(tried, otherwise), None) = (&value.kind, ty)
+            && pattern.variable().or(pattern.entity()).is_none()
+            && !matches!(tried.kind, ast::ExprKind::Propose(_))
+        {
+            return self.declare_or_leave(pattern, tried, otherwise, steps);
+        }
         let (value, ty) = self.initial_value(ty, value);
         if let Some(name) = pattern.variable() {
             return steps.push(value.bind(self.introduce(name, ty, Introduced::Fixed)));
@@ -209,7 +224,44 @@ impl Checker {
                 .help("a capitalised name for a value is a `const`");
             return self.lose_names(name.span);
         }
-        let subject = self.hold(value.cast(ty), steps);
+        self.take_apart(pattern, value.cast(ty), steps);
+    }
+
+    /// `let pattern = tried else otherwise`. An `otherwise` that leaves also takes what the pattern does not fit.
+    fn declare_or_leave(
+        &mut self,
+        pattern: &ast::Expr,
+        tried: &ast::Expr,
+        otherwise: &ast::Expr,
+        steps: &mut Vec<Expr>,
+    ) {
+        let (span, value) = (tried.span.to(otherwise.span), self.infer(tried, None));
+        let present = value.ty.required();
+        let otherwise = self.branch(otherwise, Some(&present));
+        if otherwise.ty.head() != Head::Never {
+            let ty = self.join(&present, &otherwise, None);
+            let value = self.fall_back(value, otherwise, ty, true, span);
+            return self.take_apart(pattern, value, steps);
+        }
+        let (miss, found, mut goals, mut matching) = (self.label(), self.label(), Vec::new(), Vec::new());
+        let value = self.fall_back(value, Expr::unit(span).exit(miss), present, true, span);
+        let subject = self.hold(value, &mut matching);
+        self.pattern(pattern, subject, Names::Shadow, &mut goals);
+        for goal in goals {
+            match goal {
+                Goal::Bind(local, part) => {
+                    steps.push(ExprKind::Let(local, None).typed(Type::UNIT, span));
+                    matching.push(part.wrap(Type::UNIT, |part| ExprKind::SetLocal(local, part)));
+                }
+                test => Checker::match_steps(vec![test], miss, span, &mut matching),
+            }
+        }
+        let matched = Expr::unit(span).exit(found).after(matching).labelled(miss, Type::UNIT);
+        steps.push(otherwise.after([matched]).labelled(found, Type::UNIT));
+    }
+
+    fn take_apart(&mut self, pattern: &ast::Expr, value: Expr, steps: &mut Vec<Expr>) {
+        let subject = self.hold(value, steps);
         let (mut goals, errors) = (Vec::new(), self.diagnostics.len());
         let cover = self.pattern(pattern, subject.clone(), Names::Shadow, &mut goals);
         self.require_exhaustive(
@@ -218,15 +270,43 @@ impl Checker {
             &subject.ty,
             pattern.span,
             "`let`",
-            "use `match` or `if` to deal with the other cases",
+            "add an `else` that leaves, as in `else { return }`, or use `match`",
         );
         steps.extend(goals.into_iter().filter_map(|goal| {
             if let Goal::Bind(local, value) = goal { Some(value.bind(local)) } else { None }
         }));
     }
 
+    /// `(a, b) := value`. The whole value is computed before any part is assigned.
+    fn assign_parts(&mut self, targets: &[ast::Expr], value: &ast::Expr, span: Span) -> Expr {
+        let parts: Vec<_> = targets
+            .iter()
+            .enumerate()
+            .map(|(index, it)| hidden_variable(&index.to_string(), it.span).1)
+            .collect();
+        let pattern = ast::Expr { kind: ast::ExprKind::Tuple(parts.clone()), span };
+        self.scoped(|this| {
+            let mut steps = Vec::new();
+            let type_of = |target: &ast::Expr| match target.variable().filter(|name| !this.is_new(name)) {
+                Some(name) => this.variable(name).ty,
+                None => Type::unknown(),
+            };
+            let hint = Type::apply(Head::Tuple, targets.iter().map(type_of).collect::<Vec<_>>());
+            let value = this.infer(value, Some(&hint));
+            this.take_apart(&pattern, value, &mut steps);
+            let pairs = targets.iter().zip(&parts).filter(|(target, _)| !target.is_wildcard());
+            steps.extend(pairs.map(|(target, part)| this.assign(target, part, span)));
+            Expr::unit(span).after(steps)
+        })
+    }
+
     /// `x := v`, and `x.slot := v` or `x[i] := v`, which give `x` a changed copy of its value.
     fn assign(&mut self, target: &ast::Expr, value: &ast::Expr, span: Span) -> Expr {
+        if let ast::ExprKind::Tuple(targets) = &target.kind
+            && targets.len() > 1
+        {
+            return self.assign_parts(targets, value, span);
+        }
         let mut path = vec![target];
         while let ast::ExprKind::Slot(owner, _) | ast::ExprKind::Index(owner, _) = &path[path.len() - 1].kind
             && !matches!(owner.kind, ast::ExprKind::SelfAgent)

@@ -23,6 +23,8 @@ pub enum Position {
     Loop,
     /// After `if` or `while`. Its effects are demanded only if it turns out to be a query.
     Branch,
+    /// The same, where it guards a body: what it has tested against `None` is there from then on.
+    Guard,
 }
 
 /// A condition under construction.
@@ -43,7 +45,7 @@ impl Checker {
         match position {
             Position::Standing => self.demand(Context::Standing, Node::Condition(&condition)),
             Position::Once => self.demand(Context::Condition, Node::Condition(&condition)),
-            Position::Loop | Position::Branch => {}
+            Position::Loop | Position::Branch | Position::Guard => {}
         }
         let mut goals = 0;
         Node::Condition(&condition).walk(&mut |node| {
@@ -116,13 +118,30 @@ impl Checker {
                 }
                 // Alone in an `if`, `x = e` is a comparison, unless it takes a variant or a record apart.
                 ast::ExprKind::Binary(Operator::Equal, left, _)
-                    if position == Position::Branch
+                    if matches!(position, Position::Branch | Position::Guard)
                         && items.len() == 1
                         && self.valuation(item).is_none()
                         && !(matches!(left.kind, ast::ExprKind::Call(..)) && self.introduces(left)) =>
                 {
-                    self.test(item, &mut builder)
+                    let errors = self.diagnostics.len();
+                    self.test(item, &mut builder);
+                    if let (Some(name), [unknown]) = (left.variable(), &mut self.diagnostics[errors..])
+                        && (unknown.code, unknown.span()) == (Code::UnknownName, name.span)
+                    {
+                        unknown.note("alone after `if` or `while`, `=` compares; `let x = e else { … }` names a value that may be missing");
+                    }
                 }
+                ast::ExprKind::Variable(name)
+                    if position == Position::Loop && index + 1 < items.len() && self.is_new(name) =>
+                {
+                    let errors = self.diagnostics.len();
+                    self.test(item, &mut builder);
+                    self.help_since(
+                        errors,
+                        "a pair is taken apart in parentheses: `for (key, value) in map`",
+                    );
+                }
+                _ if position == Position::Guard => self.guarding_goal(item, &mut builder),
                 _ => self.goal(item, &mut builder),
             }
             if position == Position::Loop && matches!(item.kind, ast::ExprKind::Binary(Operator::In, ..)) {
@@ -154,6 +173,31 @@ impl Checker {
                     .label(later, "it gets its values here")
                     .help("move the `not` after that, or use another name");
             }
+        }
+    }
+
+    /// A goal after which the values that it has tested are known to be there.
+    fn guarding_goal(&mut self, item: &ast::Expr, builder: &mut Builder) {
+        match &item.kind {
+            ast::ExprKind::Binary(Operator::And, left, right) => {
+                return [left, right].into_iter().for_each(|item| self.guarding_goal(item, builder));
+            }
+            ast::ExprKind::Binary(Operator::Or, ..) if self.only_compares(item) => self.test(item, builder),
+            _ => self.goal(item, builder),
+        }
+        self.assume(item, true);
+    }
+
+    /// Whether these alternatives are sure to ask for no fact and to introduce nothing.
+    fn only_compares(&self, item: &ast::Expr) -> bool {
+        use Operator::*;
+        match &item.kind {
+            ast::ExprKind::Binary(Or, left, right) => self.only_compares(right) && self.only_compares(left),
+            ast::ExprKind::Binary(Equal, left, _) => !self.introduces(left) && self.valuation(item).is_none(),
+            ast::ExprKind::Binary(operator, ..) => {
+                matches!(operator, NotEqual | Less | LessEqual | Greater | GreaterEqual)
+            }
+            _ => false,
         }
     }
 
@@ -266,9 +310,10 @@ impl Checker {
     pub(super) fn introduces(&self, expr: &ast::Expr) -> bool {
         match &expr.kind {
             ast::ExprKind::Variable(name) => self.is_new(name),
-            ast::ExprKind::Tuple(items) | ast::ExprKind::List(items) => {
-                items.iter().any(|item| self.introduces(item))
-            }
+            // In a call a label names a slot, but here it names the value: `(car: Car)`.
+            ast::ExprKind::Tuple(items) | ast::ExprKind::List(items) => items
+                .iter()
+                .any(|item| matches!(item.kind, ast::ExprKind::Labelled(..)) || self.introduces(item)),
             ast::ExprKind::Call(callee, items) => {
                 self.is_constructor(callee) && items.iter().any(|item| self.introduces(item))
             }

@@ -139,7 +139,15 @@ impl Checker {
         }
         let record = self.infer(fact, None);
         let Some((shape, table)) = self.table_of(&record.ty) else {
+            let errors = self.diagnostics.len();
             self.unsuitable(&record, "a fact of a concept or a relation");
+            match record.ty.head() {
+                Head::Bool => self.help_since(errors, "`assert` stores a fact; to check something, write `expect` in a test, or `if … { fail \"why\" }`"),
+                _ if fact.entity().is_some_and(|name| self.shape_named(name).is_some()) => {
+                    self.help_since(errors, "give its slots; for `retract`, `_` stands for any value")
+                }
+                _ => {}
+            }
             return None;
         };
         if !shape.is_relation() {

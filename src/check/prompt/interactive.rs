@@ -287,6 +287,42 @@ impl Checker {
         })
     }
 
+    /// The tables that an input reads, if it shows rows.
+    pub fn tables_asked(&self, input: &Input) -> BTreeSet<TableId> {
+        let body =
+            self.program.functions[input.function].body().filter(|_| matches!(input.shows, Shows::Rows(_)));
+        body.map(|body| self.program.reads(Node::Expr(body))).unwrap_or_default()
+    }
+
+    /// The first line of each declaration of a name, without a function's body, and the comment above it.
+    pub fn declarations_of(&mut self, name: &str, kind: KindId) -> Checked<Vec<String>> {
+        let places = self.attempt(kind, &[], |this| {
+            match this.home_of(name).and_then(|it| it.definitions.get(name)) {
+                Some((Definition::Functions(overloads), _)) => {
+                    overloads.iter().map(|&it| (this.program.functions[it].span, true)).collect()
+                }
+                Some((_, span)) => vec![(*span, false)],
+                None => {
+                    let file = this.sources.add("<input>", name, false);
+                    let span = Span::new(file.base, file.base + name.len() as u32);
+                    this.unknown_entity(&ast::Name { text: name.into(), span }, "declaration");
+                    Vec::new()
+                }
+            }
+        })?;
+        let mut shown = Vec::new();
+        for (span, is_function) in places {
+            let file = self.sources.file(span);
+            let lines: Vec<&str> =
+                file.text.lines().take(file.position(span.start).0).map(str::trim).collect();
+            let Some((line, above)) = lines.split_last() else { continue };
+            let comment = above.iter().rposition(|line| !line.starts_with("--")).map_or(0, |at| at + 1);
+            let line = line.split(['{', '=']).next().filter(|_| is_function).unwrap_or(line).trim_end();
+            shown.extend(above[comment..].iter().chain([&line]).map(|line| line.to_string()));
+        }
+        Ok(shown)
+    }
+
     pub fn vocabulary(&mut self, kind: KindId, variables: &[Variable]) -> Vocabulary {
         let mut words = Vocabulary::default();
         for namespace in [&self.members[kind].namespace, &self.user, &self.library] {

@@ -14,6 +14,7 @@ use crate::library::{Operation, TestOperation};
 use crate::source::{Code, Span};
 use crate::syntax::ast;
 use crate::types::*;
+use crate::value::Value;
 
 impl Checker {
     pub(in crate::check) fn expectation(&mut self, written: &ast::Expectation, span: Span) -> Expr {
@@ -218,7 +219,9 @@ fn uses_only(expr: &Expr, known: &[LocalId]) -> bool {
 /// The two sides of a comparison, but for constants.
 fn operands_of(test: &Expr) -> impl Iterator<Item = &Expr> {
     let operands = if let ExprKind::Compare(_, operands) = &test.kind { &operands[..] } else { &[] };
-    operands.iter().filter(|operand| operand.as_constant().is_none())
+    // The report shows where two texts of several lines differ.
+    let has_lines = |value: &Value| matches!(value, Value::Text(_)) && value.as_text().contains('\n');
+    operands.iter().filter(move |operand| operand.as_constant().is_none_or(has_lines))
 }
 
 /// The atoms that some code asks of its own agent, each with the goals beside it.

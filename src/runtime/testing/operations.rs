@@ -148,11 +148,32 @@ impl Runtime<'_> {
             let (text, value) = (printable(pair.slot(0).as_text()), names.brief(pair.slot(1)));
             notes.extend((text != value).then(|| format!("`{text}` is {value}")));
         }
+        notes.extend(first_difference(names, values));
         notes.extend(tables.items().iter().map(|table| nearest(names, table, written)));
         report.notes.extend(notes);
+        if agent.is_none() && tables.items().iter().any(|table| table.slot(1).items().is_empty()) {
+            report.help(
+                "this reads the test's own facts and mirrors; for an agent's, write `expect in Agent: …`",
+            );
+        }
         self.blame(agent.unwrap_or(self.running.agent));
         self.end_trial(report)
     }
+}
+
+/// Two texts may be cut short before the place where they differ.
+fn first_difference(names: Names, compared: &Value) -> Option<String> {
+    let compared = compared.items();
+    let mut pairs = compared.iter();
+    let (one, other) = (pairs.next()?, pairs.next()?);
+    let (one @ Value::Text(_), other @ Value::Text(_)) = (one.slot(1), other.slot(1)) else { return None };
+    let (mut ones, mut others) = (one.as_text().split('\n'), other.as_text().split('\n'));
+    let pairs =
+        std::iter::from_fn(|| Some((ones.next(), others.next())).filter(|pair| *pair != (None, None)));
+    let ((left, right), line) = pairs.zip(1..).find(|((left, right), _)| left != right)?;
+    let show = |line: Option<&str>| line.map_or("no line".into(), |line| names.brief(&Value::text(line)));
+    let has_lines = [one, other].iter().all(|text| text.as_text().contains('\n'));
+    has_lines.then(|| format!("they first differ in line {line}:\n  {}\n  {}", show(left), show(right)))
 }
 
 /// The facts that meet the most demands come first, and of those the ones most like what was written.

@@ -45,6 +45,9 @@ impl Story {
             self.lines.retain(|line| line.is_fault || line.clock.may_precede(failure));
             self.keep_last(SHOWN);
         }
+        if self.lines.is_empty() {
+            return Vec::new();
+        }
         let left_out = self.told - self.lines.len();
         let remark =
             (left_out > 0).then(|| format!("({} left out)", count(left_out, "earlier or unrelated line")));

@@ -127,6 +127,19 @@ fn a_suspended_agent_keeps_its_mail() {
 }
 
 #[test]
+fn a_request_to_a_suspended_agent_says_why_it_waits() {
+    let file = tempfile::Builder::new().suffix(".agent").tempfile().unwrap();
+    std::fs::write(&file, "action Ask\nagent Desk { on request(Ask) {} }\nagent Guest { on inform(_: Int) { Desk.request(Ask) } }")
+        .unwrap();
+    let served = Served::start(file.path().to_str().unwrap());
+    served.ask(json!({ "tool": "suspend", "agent": served.id_of("Desk") }));
+    let reply = served.ask(json!({ "tool": "input", "text": "Guest.inform(1); Desk.request(Ask)" }));
+    assert!(reply.to_string().contains("while Desk is suspended"), "{reply}");
+    let guest = served.ask(json!({ "tool": "agent", "agent": served.id_of("Guest") }));
+    assert!(guest.to_string().contains("from Desk, which is suspended"), "{guest}");
+}
+
+#[test]
 fn endless_work_is_paused_stopped_and_interrupted() {
     let file = tempfile::Builder::new().suffix(".agent").tempfile().unwrap();
     std::fs::write(&file, "agent Spinner { var n = 0; on start { while True { n := 1 - n } } }").unwrap();
