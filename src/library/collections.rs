@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::MAX_ITEMS;
 use crate::value::{Entries, FailureKind, Fault, List, Map, Outcome, Value};
 
-fn check_size(items: usize) -> Result<(), Fault> {
+pub(super) fn check_size(items: usize) -> Result<(), Fault> {
     super::check_size(items, MAX_ITEMS, "a list", "items")
 }
 
@@ -157,6 +157,12 @@ pub fn range(arguments: &mut [Value]) -> Outcome {
     let (low, high) = (arguments[0].as_int(), arguments[1].as_int());
     check_size(high.saturating_sub(low).saturating_add(1).max(0) as usize)?;
     Ok(Value::list((low..=high).map(Value::int)))
+}
+
+pub fn copies(arguments: &mut [Value]) -> Outcome {
+    let count = arguments[1].as_int().max(0) as usize;
+    check_size(count)?;
+    Ok(Value::list(std::iter::repeat_n(arguments[0].take(), count)))
 }
 
 pub fn items(arguments: &mut [Value]) -> Outcome {

@@ -14,7 +14,7 @@ pub use constructions::check_construction_size;
 pub use modules::{MODULES, Module};
 pub use numbers::finite;
 pub use operation::{Effects, Operation, TestOperation};
-pub use text::{check_text_size, escaped_for_url};
+pub use text::{append_printed, check_text_size, check_written_size, escaped_for_url};
 
 use crate::value::{FailureKind, Outcome, Value};
 
@@ -83,6 +83,7 @@ natives! {
         Count count, Item item, Contains contains, Put put, Remove remove, Append append, Concat concat,
         Cons cons, Head head, Tail tail, Slice slice, Reverse reverse, Sort sort, SortByKeys sort_by_keys,
         Range range, Items items, ToSet to_set, ToMap to_map, Add add, RemoveAt remove_at,
+        Copies copies,
     }
     constructions {
         Substitute substitute, Trivialize trivialize, Compose compose, Parts parts, BodyOf body_of,

@@ -42,7 +42,9 @@ pub fn power(arguments: &mut [Value]) -> Outcome {
         return finite(arguments[0].as_real().powf(arguments[1].as_real())).map(Value::real);
     };
     let (base, exponent) = (arguments[0].as_int(), arguments[1].as_int());
-    let power = u32::try_from(exponent).ok().and_then(|exponent| base.checked_pow(exponent));
+    // Only 0, 1 and -1 have powers past the 63rd, and for them an exponent counts by its parity.
+    let small = if exponent > 64 { 64 + exponent % 2 } else { exponent };
+    let power = u32::try_from(small).ok().and_then(|exponent| base.checked_pow(exponent));
     power
         .map(Value::int)
         .ok_or_else(|| FailureKind::Arithmetic.because(format!("{base} to the power {exponent} is no Int")))

@@ -6,13 +6,34 @@ use std::rc::Rc;
 
 use fancy_regex::Regex;
 
-use crate::value::{FailureKind, Fault, MAX_TEXT, Outcome, Text, Value};
+use crate::value::{FailureKind, Fault, MAX_TEXT, Names, Outcome, Text, Value};
 
 pub fn check_text_size(bytes: usize) -> Result<(), Fault> {
     super::check_size(bytes, MAX_TEXT, "a text", "bytes")
 }
 
-fn texts<'a>(parts: impl Iterator<Item = &'a str>) -> Outcome {
+/// Appends a value as `Println` shows it.
+pub fn append_printed(out: &mut Text, value: &Value, names: Names) -> Result<(), Fault> {
+    check_text_size(out.len() + value.as_text().len())?;
+    check_text_size(names.append(out, value).map_or(usize::MAX, |()| out.len()))
+}
+
+/// Fails if values that are to leave the run as JSON have more parts than a text has bytes.
+pub fn check_written_size(values: &[Value]) -> Result<(), Fault> {
+    let size = values.iter().map(Value::least_size).fold(0, usize::saturating_add);
+    if size > MAX_TEXT {
+        return Err(
+            FailureKind::Limit.because(format!("data to write out cannot have more than {MAX_TEXT} parts"))
+        );
+    }
+    Ok(())
+}
+
+/// The parts of a long text are counted first, since each takes many times the memory that it did there.
+fn texts<'a>(whole: &str, parts: impl Iterator<Item = &'a str> + Clone) -> Outcome {
+    if whole.len() > 1 << 20 {
+        super::collections::check_size(parts.clone().count())?;
+    }
     Ok(Value::list(parts.map(Value::text)))
 }
 
@@ -30,7 +51,8 @@ pub fn concat_text(arguments: &mut [Value]) -> Outcome {
 }
 
 pub fn characters(arguments: &mut [Value]) -> Outcome {
-    texts(arguments[0].as_text().matches(|_| true))
+    let text = arguments[0].as_text();
+    texts(text, text.matches(|_| true))
 }
 
 /// The bounds are cut to fit.
@@ -42,22 +64,25 @@ pub fn substring(arguments: &mut [Value]) -> Outcome {
 pub fn split(arguments: &mut [Value]) -> Outcome {
     match arguments[1].as_text() {
         "" => characters(arguments),
-        separator => texts(arguments[0].as_text().split(separator)),
+        separator => texts(arguments[0].as_text(), arguments[0].as_text().split(separator)),
     }
 }
 
 pub fn words(arguments: &mut [Value]) -> Outcome {
-    texts(arguments[0].as_text().split_whitespace())
+    let text = arguments[0].as_text();
+    texts(text, text.split_whitespace())
 }
 
 pub fn lines(arguments: &mut [Value]) -> Outcome {
-    texts(arguments[0].as_text().lines())
+    let text = arguments[0].as_text();
+    texts(text, text.lines())
 }
 
 pub fn join(arguments: &mut [Value]) -> Outcome {
     let (parts, separator) = (arguments[0].items(), arguments[1].as_text());
     let parts: Vec<&str> = parts.iter().map(Value::as_text).collect();
-    check_text_size(parts.iter().map(|part| part.len() + separator.len()).sum())?;
+    let separators = separator.len().saturating_mul(parts.len().saturating_sub(1));
+    check_text_size(parts.iter().map(|part| part.len()).fold(separators, usize::saturating_add))?;
     Ok(Value::text(parts.join(separator)))
 }
 
@@ -114,7 +139,8 @@ pub fn find(arguments: &mut [Value]) -> Outcome {
 
 pub fn replace(arguments: &mut [Value]) -> Outcome {
     let [text, old, new] = [0, 1, 2].map(|index| arguments[index].as_text());
-    check_text_size(text.len() + text.matches(old).count() * new.len())?;
+    let found = text.matches(old).count();
+    check_text_size(text.len() - found * old.len() + found * new.len())?;
     Ok(Value::text(text.replace(old, new)))
 }
 

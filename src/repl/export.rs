@@ -48,8 +48,7 @@ pub fn render(answer: &Answer, names: Names, format: Format) -> String {
 /// As `Println` shows it.
 fn plain(value: &Value, names: Names) -> String {
     let mut text = Default::default();
-    names.append(&mut text, value);
-    text.to_string()
+    names.append(&mut text, value).map_or_else(|_| names.brief(value), |()| text.to_string())
 }
 
 fn json(value: &Value, names: Names) -> Json {

@@ -263,8 +263,12 @@ impl Runtime<'_> {
 
     pub(super) fn print(&mut self, value: Option<&Value>, ends_line: bool) -> Result<Next, Fault> {
         let mut text = Text::default();
-        value.into_iter().for_each(|value| self.machine.names().append(&mut text, value));
-        crate::library::check_text_size(text.len())?;
+        match value {
+            // It is within the limit, or else it is the output of a `save`, which has its own.
+            Some(Value::Text(whole)) => text.push_str(whole),
+            Some(value) => crate::library::append_printed(&mut text, value, self.machine.names())?,
+            None => {}
+        }
         text.push_str(if ends_line { "\n" } else { "" });
         if self.machine.host.print(&text) {
             return DONE;

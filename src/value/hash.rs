@@ -1,8 +1,9 @@
 //! Hashing of values. It has no random seed, so a run does the same work every time.
 
-use std::hash::{BuildHasher, Hash, Hasher as _};
+use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, Hash, Hasher as _};
 
-use super::{Value, deeper};
+use super::{Value, WORTH_REMEMBERING, deeper};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Hasher {
@@ -24,27 +25,78 @@ impl Hasher {
     fn add_boxed(&mut self, value: &Value) {
         match value {
             Value::Text(text) => self.write(text.as_bytes()),
+            _ => self.add_parts(value, &mut Digests::default()),
+        }
+    }
+
+    #[inline]
+    fn add_parts(&mut self, value: &Value, digests: &mut Digests) {
+        match value {
             Value::Record(record) | Value::Closure(record) => {
                 self.write_u64(record.shape.0.into());
-                deeper(|| record.slots.iter().for_each(|slot| self.add(slot)));
+                record.slots.iter().for_each(|slot| self.add_part(slot, digests));
             }
             Value::List(list) => {
                 self.write_u64(list.len() as u64);
-                deeper(|| list.iter().for_each(|item| self.add(item)));
+                list.iter().for_each(|item| self.add_part(item, digests));
             }
             Value::Set(entries) | Value::Map(entries) => {
                 // A sum does not depend on the order of insertion.
-                let mut sum = 0u64;
+                let mut sum = Hasher::default();
                 for (key, item) in &entries.0 {
                     let mut entry = Hasher::default();
-                    deeper(|| [key, item].into_iter().for_each(|part| entry.add(part)));
-                    (sum, self.words) = (sum.wrapping_add(entry.state), self.words + entry.words);
+                    [key, item].into_iter().for_each(|part| entry.add_part(part, digests));
+                    sum.state = sum.state.wrapping_add(entry.state);
+                    sum.count(entry.words);
                 }
-                self.write_u64(sum);
+                self.absorb(sum);
             }
             Value::Handle(handle) => self.write_u64(handle.instance),
             _ => self.write_u64(0),
         }
+    }
+
+    #[inline(always)]
+    fn add_part(&mut self, part: &Value, digests: &mut Digests) {
+        match part.address() {
+            Some(address) => self.absorb(digest(part, address, digests)),
+            None => self.add(part),
+        }
+    }
+
+    fn absorb(&mut self, part: Hasher) {
+        self.write_u64(part.state);
+        self.count(part.words);
+    }
+
+    /// Stops far enough from the end of the range for plain additions to be safe.
+    fn count(&mut self, words: u64) {
+        self.words = (self.words + words).min(1 << 60);
+    }
+}
+
+/// The hashes of the large parts of one value, by address.
+type Digests = HashMap<usize, Hasher, BuildHasherDefault<Hasher>>;
+
+/// A part is hashed on its own, so that the result serves wherever else the part occurs.
+fn digest(part: &Value, address: usize, digests: &mut Digests) -> Hasher {
+    if let Some(&known) = digests.get(&address) {
+        return known;
+    }
+    let mut hasher = Hasher::default();
+    deeper(|| hasher.add_parts(part, digests));
+    if hasher.words > WORTH_REMEMBERING {
+        digests.insert(address, hasher);
+    }
+    hasher
+}
+
+impl Value {
+    /// No more bytes than any way of writing it out takes. A shared part counts each time, but is looked at once.
+    pub fn least_size(&self) -> usize {
+        let mut hasher = Hasher::default();
+        hasher.add(self);
+        hasher.words as usize
     }
 }
 

@@ -83,6 +83,10 @@ pub struct Handle {
     pub outcome: RefCell<Option<Outcome>>,
 }
 
+/// A few doublings make a value whose parts are shared exponentially often. So a walk over a value
+/// remembers its result for each part that took more steps than this.
+const WORTH_REMEMBERING: u64 = 1000;
+
 /// Runs one level of a recursion over a value, whose depth only memory bounds.
 #[inline]
 pub(crate) fn deeper<T>(level: impl FnOnce() -> T) -> T {
@@ -227,6 +231,17 @@ impl Value {
     #[inline(always)]
     pub fn is_scalar(&self) -> bool {
         matches!(self, Value::None | Value::Unit) || self.scalar().is_some()
+    }
+
+    /// What tells a value with parts from every other that is alive.
+    #[inline(always)]
+    fn address(&self) -> Option<usize> {
+        match self {
+            Value::Record(record) | Value::Closure(record) => Some(Rc::as_ptr(record).addr()),
+            Value::List(list) => Some(Rc::as_ptr(list).addr()),
+            Value::Set(entries) | Value::Map(entries) => Some(Rc::as_ptr(entries).addr()),
+            _ => None,
+        }
     }
 
     #[inline(always)]

@@ -1,9 +1,11 @@
 //! Equality and the one total order of values.
 
 use std::cmp::Ordering;
+use std::collections::HashSet;
+use std::hash::BuildHasherDefault;
 use std::rc::Rc;
 
-use super::{Value, deeper};
+use super::{Hasher, Value, WORTH_REMEMBERING, deeper};
 
 impl PartialEq for Value {
     #[inline(always)]
@@ -49,26 +51,9 @@ impl Value {
     }
 
     fn compare(&self, other: &Value) -> Ordering {
-        use Value::*;
         match (self, other) {
-            (Text(left), Text(right)) => left.cmp(right),
-            (Record(left), Record(right)) | (Closure(left), Closure(right)) if Rc::ptr_eq(left, right) => {
-                Ordering::Equal
-            }
-            (Record(left), Record(right)) | (Closure(left), Closure(right)) => {
-                left.shape.cmp(&right.shape).then_with(|| deeper(|| left.slots.cmp(&right.slots)))
-            }
-            (Record(_), Symbol(_)) | (Symbol(_), Record(_)) => {
-                self.shape().cmp(&other.shape()).then(self.is_scalar().cmp(&other.is_scalar()))
-            }
-            (List(left), List(right)) if Rc::ptr_eq(left, right) => Ordering::Equal,
-            (List(left), List(right)) => deeper(|| left.iter().cmp(right.iter())),
-            (Set(left), Set(right)) | (Map(left), Map(right)) => {
-                deeper(|| left.sorted().cmp(&right.sorted()))
-            }
-            (Handle(left), Handle(right)) => left.instance.cmp(&right.instance),
-            (Failure(left), Failure(right)) => (&left.reason, left.span).cmp(&(&right.reason, right.span)),
-            _ => (self.rank(), self.ordinal()).cmp(&(other.rank(), other.ordinal())),
+            (Value::Text(left), Value::Text(right)) => left.cmp(right),
+            _ => Comparison::default().values(self, other),
         }
     }
 
@@ -103,5 +88,70 @@ impl Value {
             Value::Handle(_) => 16,
             Value::Failure(_) => 17,
         }
+    }
+}
+
+/// One comparison of two values, part by part.
+#[derive(Default)]
+struct Comparison {
+    steps: u64,
+    /// The addresses of the large parts that have turned out equal. The first difference ends the walk.
+    equal: HashSet<(usize, usize), BuildHasherDefault<Hasher>>,
+}
+
+impl Comparison {
+    fn values(&mut self, one: &Value, other: &Value) -> Ordering {
+        use Value::*;
+        match (one, other) {
+            (Text(left), Text(right)) => left.cmp(right),
+            _ if one.address().is_some_and(|address| other.address() == Some(address)) => Ordering::Equal,
+            (Record(left), Record(right)) | (Closure(left), Closure(right)) => {
+                left.shape.cmp(&right.shape).then_with(|| self.parts(left.slots.iter(), right.slots.iter()))
+            }
+            (Record(_), Symbol(_)) | (Symbol(_), Record(_)) => {
+                one.shape().cmp(&other.shape()).then(one.is_scalar().cmp(&other.is_scalar()))
+            }
+            (List(left), List(right)) => self.parts(left.iter(), right.iter()),
+            (Set(left), Set(right)) | (Map(left), Map(right)) => {
+                let [left, right] = [left, right]
+                    .map(|entries| entries.sorted().into_iter().flat_map(|(key, item)| [key, item]));
+                self.parts(left, right)
+            }
+            (Handle(left), Handle(right)) => left.instance.cmp(&right.instance),
+            (Failure(left), Failure(right)) => (&left.reason, left.span).cmp(&(&right.reason, right.span)),
+            _ => (one.rank(), one.ordinal()).cmp(&(other.rank(), other.ordinal())),
+        }
+    }
+
+    #[inline]
+    fn parts<'v, Parts: Iterator<Item = &'v Value>>(
+        &mut self,
+        mut left: Parts,
+        mut right: Parts,
+    ) -> Ordering {
+        loop {
+            self.steps += 1;
+            let ordering = match (left.next(), right.next()) {
+                (Some(Value::Int(left)), Some(Value::Int(right))) => (*left as i64).cmp(&(*right as i64)),
+                (Some(left), Some(right)) => self.part(left, right),
+                (left, right) => return left.is_some().cmp(&right.is_some()),
+            };
+            if ordering.is_ne() {
+                return ordering;
+            }
+        }
+    }
+
+    fn part(&mut self, left: &Value, right: &Value) -> Ordering {
+        let Some(addresses) = left.address().zip(right.address()) else { return self.values(left, right) };
+        if self.equal.contains(&addresses) {
+            return Ordering::Equal;
+        }
+        let before = self.steps;
+        let ordering = deeper(|| self.values(left, right));
+        if ordering.is_eq() && self.steps - before > WORTH_REMEMBERING {
+            self.equal.insert(addresses);
+        }
+        ordering
     }
 }

@@ -8,25 +8,38 @@ use crate::types::{AgentId, ShapeId, ShapeKind};
 /// The most characters of a value that a message quotes.
 const BRIEF: usize = 160;
 /// The most bytes in one text.
-pub const MAX_TEXT: usize = 1 << 30;
+pub const MAX_TEXT: usize = 256 << 20;
 
 impl Names<'_> {
-    /// Appends a value as `Println` and interpolation show it: a text stands without quotes. Shared parts
-    /// can make that exponentially long, so it stops once `out` is past `MAX_TEXT`.
-    pub fn append(&self, out: &mut Text, value: &Value) {
-        struct Bounded<'a>(&'a mut Text);
+    /// Appends a value as `Println` and interpolation show it: a text stands without quotes. It fails
+    /// if `out` would be longer than `MAX_TEXT`, and leaves the start of the value there.
+    pub fn append(&self, out: &mut Text, value: &Value) -> fmt::Result {
+        /// Shared parts can make a value exponentially long, so it is measured once this much is written.
+        const LONG: usize = 64 << 10;
+        struct Bounded<'a> {
+            out: &'a mut Text,
+            value: &'a Value,
+            bound: usize,
+        }
         impl Write for Bounded<'_> {
             fn write_str(&mut self, text: &str) -> fmt::Result {
-                self.0.push_str(text);
-                if self.0.len() > MAX_TEXT { Err(fmt::Error) } else { Ok(()) }
+                self.out.push_str(text);
+                if self.out.len() > self.bound {
+                    if self.out.len() > MAX_TEXT || self.value.least_size() > MAX_TEXT {
+                        return Err(fmt::Error);
+                    }
+                    self.bound = MAX_TEXT;
+                }
+                Ok(())
             }
         }
         match value {
-            Value::Text(text) => out.push_str(text),
+            Value::Text(text) => out.write_str(text),
             _ if Form::of(value).is_some() => {
-                self.write_construction(out, value, Notation::Plain).unwrap_or_default()
+                self.write_construction(out, value, Notation::Plain).unwrap_or_default();
+                Ok(())
             }
-            value => self.write(&mut Bounded(out), value).unwrap_or_default(),
+            value => self.write(&mut Bounded { bound: MAX_TEXT.min(out.len() + LONG), out, value }, value),
         }
     }
 

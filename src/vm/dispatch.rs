@@ -7,7 +7,7 @@ use super::{Exit, Frame, Position, SCALAR_WINDOW, Scene, Vm};
 use crate::bytecode::operand::Window;
 use crate::bytecode::{Instruction, Program};
 use crate::ir::Arithmetic;
-use crate::library::{MAX_ITEMS, Native, check_text_size, finite};
+use crate::library::{MAX_ITEMS, Native, append_printed, finite};
 use crate::types::{AgentId, CodeId, Repr, ShapeId};
 use crate::value::{FailureKind, Fault, List, Names, Outcome, Record, Text, Value, Word};
 
@@ -500,10 +500,8 @@ fn interpolate(names: Names, parts: &mut [Value]) -> Outcome {
         _ => (Text::default(), &mut *parts),
     };
     for part in rest {
-        check_text_size(text.len() + part.as_text().len())?;
-        names.append(&mut text, part);
+        append_printed(&mut text, part, names)?;
     }
-    check_text_size(text.len())?;
     clear(parts);
     Ok(Value::text(text))
 }

@@ -16,6 +16,7 @@ impl Runtime<'_> {
     pub(super) fn request(&mut self, id: BindingId, arguments: &[Value]) -> Result<Request, Fault> {
         let outside = self.machine.program.outside.clone();
         let (binding, (settings, values)) = (&outside.bindings[id], arguments.split_at(3));
+        crate::library::check_written_size(values)?;
         let names = self.machine.names();
         Ok(match &binding.via {
             Via::Host => Request::Host {

@@ -73,6 +73,7 @@ impl Runtime<'_> {
             one @ Value::Record(_) => vec![one.clone()],
             many => many.items().iter().cloned().collect(),
         };
+        crate::library::check_written_size(&facts)?;
         let target = path.as_ref().map_or("stdout".into(), |path| format!("`{}`", path.display()));
         let failed = |why: String| FailureKind::Failed.because(format!("cannot save to {target}: {why}"));
         let format = transfer.format.or_else(|| Format::of_path(path.as_ref()?)).ok_or_else(|| {
