@@ -12,7 +12,7 @@ use crate::source::count;
 use crate::value::json::same_name;
 
 /// The instructions of SQLite's own machine that one `load` or `save` may take.
-const MAX_INSTRUCTIONS: i32 = 2_000_000_000;
+const MAX_INSTRUCTIONS: i32 = 500_000_000;
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
 

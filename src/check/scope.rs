@@ -356,14 +356,12 @@ impl Checker {
     }
 
     pub(super) fn unknown_variable(&mut self, name: &Name) -> Expr {
-        let vars = self.body.owner.into_iter().flat_map(|kind| self.members[kind].vars.keys());
-        let entities = self
-            .namespaces()
-            .flat_map(|namespace| namespace.definitions.keys().chain(namespace.variants.keys()));
-        let same_but_for_case = entities.filter(|entity| entity.eq_ignore_ascii_case(&name.text));
-        let mut known: Vec<Rc<str>> =
-            self.body.by_name.keys().chain(vars).chain(same_but_for_case).cloned().collect();
-        known.extend(["True", "False", "None"].map(Rc::from));
+        let known = |this: &Checker| {
+            let vars = this.body.owner.into_iter().flat_map(|kind| this.members[kind].vars.keys());
+            let same_but_for_case =
+                this.entity_names().filter(|entity| entity.eq_ignore_ascii_case(&name.text));
+            this.body.by_name.keys().chain(vars).chain(same_but_for_case).cloned().collect()
+        };
         let in_script = self.members[KindId::MAIN].script_names.contains(&name.text)
             && self.body.owner != Some(KindId::MAIN);
         let help = match &*name.text {
@@ -379,12 +377,9 @@ impl Checker {
     }
 
     pub(super) fn unknown_entity(&mut self, name: &Name, what: &str) -> Expr {
-        let entities = self
-            .namespaces()
-            .flat_map(|namespace| namespace.definitions.keys().chain(namespace.variants.keys()));
-        let built_in =
-            BUILT_IN.iter().map(|built_in| built_in.0).chain(["True", "False", "None"]).map(Rc::from);
-        let known: Vec<Rc<str>> = entities.cloned().chain(built_in).collect();
+        let known = |this: &Checker| {
+            this.entity_names().cloned().chain(BUILT_IN.iter().map(|built_in| built_in.0.into())).collect()
+        };
         let owner =
             self.members.iter().find(|(_, members)| members.namespace.definitions.contains_key(&name.text));
         let help = owner.map(|(kind, _)| {
@@ -403,9 +398,23 @@ impl Checker {
         self.unknown(name, what, &known, help)
     }
 
-    fn unknown(&mut self, name: &Name, what: &str, known: &[Rc<str>], help: Option<String>) -> Expr {
+    fn entity_names(&self) -> impl Iterator<Item = &Rc<str>> {
+        self.namespaces().flat_map(|namespace| namespace.definitions.keys().chain(namespace.variants.keys()))
+    }
+
+    fn unknown(
+        &mut self,
+        name: &Name,
+        what: &str,
+        known: &dyn Fn(&Checker) -> Vec<Rc<str>>,
+        help: Option<String>,
+    ) -> Expr {
+        /// A suggestion compares a name with every other, so only the first errors get one.
+        const MAX_SUGGESTIONS: usize = 100;
         let may_be_imported = self.lacks_import && name.text.starts_with(char::is_uppercase);
         if !self.lost_names.contains(&name.text) && !may_be_imported {
+            let mut known = if self.diagnostics.len() < MAX_SUGGESTIONS { known(self) } else { Vec::new() };
+            known.extend(["True", "False", "None"].map(Rc::from));
             let diagnostic =
                 self.error(Code::UnknownName, name.span, format!("unknown {what} `{}`", name.text));
             diagnostic.here("not declared").suggest(&name.text, known.iter().map(|name| &**name));

@@ -15,6 +15,9 @@ use crate::source::{Code, Diagnostic, Span};
 use crate::types::{CodeId, LabelId, LocalId, Repr, Type};
 use crate::value::Value;
 
+/// The code of a body grows with the product of its cleanups and its ways out.
+pub const MAX_COPIED_CLEANUPS: usize = 10_000;
+
 /// Where a value is.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Register {
@@ -71,6 +74,8 @@ pub struct Builder<'c, 'p> {
     pub catch: Option<CatchIndex>,
     pub exits: Vec<ExitPoint>,
     pub cleanups: Vec<Cleanup<'p>>,
+    /// How often a cleanup has been copied to an early way out of its block.
+    pub copied_cleanups: usize,
     /// Code that reports a bug in a condition: its mark, the failure's register, and where it goes on.
     pub reports: Vec<(Target, u16, Target, Span)>,
     /// The variables of conditions that have their registers beforehand, since they outlive the condition.
@@ -111,6 +116,7 @@ impl<'c, 'p> Builder<'c, 'p> {
             catch,
             exits,
             cleanups,
+            copied_cleanups: 0,
             reports,
             predeclared,
             code,
@@ -130,12 +136,16 @@ impl<'c, 'p> Builder<'c, 'p> {
     fn finish(mut self) {
         let program = &mut self.compiler.out;
         let function = &mut program.functions[self.id];
-        if self.most.iter().any(|&most| most > MAX_REGISTERS) {
-            let mut diagnostic = Diagnostic::new(
-                Code::TooLarge,
-                function.span,
-                format!("this body needs more than {MAX_REGISTERS} values at once"),
-            );
+        let excess = if self.copied_cleanups > MAX_COPIED_CLEANUPS {
+            Some(format!(
+                "the ways out of this body run more than {MAX_COPIED_CLEANUPS} deferred blocks in all"
+            ))
+        } else {
+            let is_full = self.most.iter().any(|&most| most > MAX_REGISTERS);
+            is_full.then(|| format!("this body needs more than {MAX_REGISTERS} values at once"))
+        };
+        if let Some(excess) = excess {
+            let mut diagnostic = Diagnostic::new(Code::TooLarge, function.span, excess);
             diagnostic.help("split it into functions");
             return self.compiler.too_large = Some(diagnostic);
         }

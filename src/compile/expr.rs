@@ -1,6 +1,6 @@
 //! Expressions. Each is compiled towards a destination, so most results land where they are wanted.
 
-use super::builder::{Builder, Cleanup, Dest, ExitPoint, Place, Register};
+use super::builder::{Builder, Cleanup, Dest, ExitPoint, MAX_COPIED_CLEANUPS, Place, Register};
 use super::operands::sets_locals;
 use crate::bytecode::Instruction;
 use crate::bytecode::operand::*;
@@ -196,6 +196,10 @@ impl<'p> Builder<'_, 'p> {
         } else {
             let result = self.new_register(self.repr(&value.ty));
             self.expr(value, result.dest());
+            self.copied_cleanups += self.cleanups.len() - cleanups;
+            if self.copied_cleanups > MAX_COPIED_CLEANUPS {
+                return;
+            }
             let (all, catch) = (self.cleanups.clone(), self.catch);
             while let Some(cleanup) = (self.cleanups.len() > cleanups).then(|| self.cleanups.pop()).flatten()
             {

@@ -27,27 +27,27 @@ pub struct Diagnostic {
 impl Diagnostic {
     pub fn new(code: Code, span: Span, message: impl Into<String>) -> Diagnostic {
         let labels = vec![Label { span, text: String::new() }];
-        Diagnostic { code, message: message.into(), labels, notes: Vec::new(), help: None }
+        Diagnostic { code, message: shortened(message.into()), labels, notes: Vec::new(), help: None }
     }
 
     /// Words the label at the fault itself.
     pub fn here(&mut self, text: impl Into<String>) -> &mut Diagnostic {
-        self.labels[0].text = text.into();
+        self.labels[0].text = shortened(text.into());
         self
     }
 
     pub fn label(&mut self, span: Span, text: impl Into<String>) -> &mut Diagnostic {
-        self.labels.push(Label { span, text: text.into() });
+        self.labels.push(Label { span, text: shortened(text.into()) });
         self
     }
 
     pub fn note(&mut self, text: impl Into<String>) -> &mut Diagnostic {
-        self.notes.push(text.into());
+        self.notes.push(shortened(text.into()));
         self
     }
 
     pub fn help(&mut self, text: impl Into<String>) -> &mut Diagnostic {
-        self.help = Some(text.into());
+        self.help = Some(shortened(text.into()));
         self
     }
 
@@ -70,13 +70,36 @@ impl Diagnostic {
     }
 }
 
+/// Leaves out the middle of wording that quotes something huge, such as a name or the reason of a failure.
+pub fn shortened(text: String) -> String {
+    const LONGEST: usize = 8000;
+    const LONGEST_LINE: usize = 2000;
+    /// The characters that stay at each end.
+    const KEPT: usize = 150;
+    if text.len() <= LONGEST && text.lines().all(|line| line.len() <= LONGEST_LINE) {
+        return text;
+    }
+    let mut starts = text.char_indices().map(|(start, _)| start);
+    match (starts.nth(KEPT), starts.nth_back(KEPT)) {
+        (Some(head), Some(tail)) => format!("{} … {}", &text[..head], &text[tail..]),
+        _ => text,
+    }
+}
+
+/// Names longer than this, in bytes, get no suggestions: the distance takes quadratic time.
+const LONGEST_COMPARED: usize = 200;
+
 /// Whether a word is one slip of the fingers from a name, letter case aside. Short names are too alike to tell.
 pub fn is_slip_for(word: &str, name: &str) -> bool {
-    strsim::osa_distance(&word.to_lowercase(), &name.to_lowercase()) <= usize::from(name.len() > 3)
+    word.len() <= LONGEST_COMPARED
+        && strsim::osa_distance(&word.to_lowercase(), &name.to_lowercase()) <= usize::from(name.len() > 3)
 }
 
 /// The nearest candidate within one edit for every three characters, letter case aside.
 pub fn closest<'a>(name: &str, among: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    if name.len() > LONGEST_COMPARED {
+        return None;
+    }
     let wanted = name.to_lowercase();
     let allowed = wanted.chars().count() / 3;
     among

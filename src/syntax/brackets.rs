@@ -8,8 +8,14 @@ pub const MAX_NESTING: u32 = 4000;
 
 /// Gives every bracket a partner. What it adds or takes away leaves an error token behind.
 pub fn balance(file: &File, lexemes: Vec<Lexeme>, diagnostics: &mut Vec<Diagnostic>) -> Vec<Lexeme> {
-    let mut balancer =
-        Balancer { file, out: Vec::with_capacity(lexemes.len()), open: Vec::new(), diagnostics };
+    let most_diagnostics = diagnostics.len() + super::MAX_ERRORS;
+    let mut balancer = Balancer {
+        file,
+        out: Vec::with_capacity(lexemes.len()),
+        open: Vec::new(),
+        most_diagnostics,
+        diagnostics,
+    };
     let braces = |token| lexemes.iter().filter(|lexeme| lexeme.token == token).count();
     let mut missing_braces = braces(Token::OpenBrace).saturating_sub(braces(Token::CloseBrace));
     let unclosed = unclosed_groups(&lexemes);
@@ -85,6 +91,7 @@ struct Balancer<'a> {
     file: &'a File,
     out: Vec<Lexeme>,
     open: Vec<Open>,
+    most_diagnostics: usize,
     diagnostics: &'a mut Vec<Diagnostic>,
 }
 
@@ -137,7 +144,9 @@ impl Balancer<'_> {
     }
 
     fn report(&mut self, span: Span, message: String) {
-        self.diagnostics.push(Diagnostic::new(Code::UnbalancedBracket, span, message));
+        if self.diagnostics.len() <= self.most_diagnostics {
+            self.diagnostics.push(Diagnostic::new(Code::UnbalancedBracket, span, message));
+        }
     }
 }
 

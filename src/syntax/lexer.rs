@@ -1,7 +1,10 @@
 //! Turns a file into lexemes. It has two modes, code and quoted text, which nest through `{…}` holes.
 
+use std::ops::Range;
+
 use logos::Logos;
 
+use super::MAX_ERRORS;
 use super::token::{Lexeme, Token};
 use crate::source::{Code, Diagnostic, File, Span};
 
@@ -29,16 +32,26 @@ struct Lexer<'a> {
     lexemes: Vec<Lexeme>,
     texts: Vec<OpenText>,
     starts_line: bool,
+    /// From the latest error that was reported to the end of its line.
+    faulty: Range<usize>,
     diagnostics: &'a mut Vec<Diagnostic>,
 }
 
 pub fn lex(file: &File, diagnostics: &mut Vec<Diagnostic>) -> Vec<Lexeme> {
-    let mut lexer =
-        Lexer { file, at: 0, lexemes: Vec::new(), texts: Vec::new(), starts_line: true, diagnostics };
+    let most = diagnostics.len() + MAX_ERRORS;
+    let mut lexer = Lexer {
+        file,
+        at: 0,
+        lexemes: Vec::new(),
+        texts: Vec::new(),
+        starts_line: true,
+        faulty: 0..0,
+        diagnostics,
+    };
     if file.text.starts_with("#!") {
         lexer.skip_line();
     }
-    while lexer.at < file.text.len() {
+    while lexer.at < file.text.len() && lexer.diagnostics.len() <= most {
         match lexer.texts.last() {
             Some(OpenText { braces: 0, .. }) => lexer.text(),
             _ => lexer.code(),
@@ -139,24 +152,29 @@ impl Lexer<'_> {
         let end = self.at;
         self.at = (quote.span.start - self.file.base) as usize;
         self.starts_line = quote.starts_line;
+        if self.faulty.start >= self.at {
+            self.faulty = 0..0;
+        }
         self.reject(end - self.at, "this text is never closed", help);
     }
 
     fn skip_line(&mut self) {
-        self.at += self.file.text[self.at..].find('\n').unwrap_or(self.file.text.len() - self.at);
+        self.at = self.line_end();
+    }
+
+    fn line_end(&self) -> usize {
+        self.file.text[self.at..].find('\n').map_or(self.file.text.len(), |length| self.at + length)
     }
 
     /// Reports only the first error of a line: the rest are usually its echoes.
     fn reject(&mut self, length: usize, message: &str, help: &str) {
+        let start = self.at;
         self.push(Token::Error, length);
-        let span = self.lexemes[self.lexemes.len() - 1].span;
-        let since_last = |last: &Diagnostic| {
-            let start = last.span().start.checked_sub(self.file.base)?;
-            self.file.text.get(start as usize..self.at - length)
-        };
-        if self.diagnostics.last().and_then(since_last).is_some_and(|between| !between.contains('\n')) {
+        if self.faulty.contains(&start) {
             return;
         }
+        self.faulty = start..self.line_end();
+        let span = self.lexemes[self.lexemes.len() - 1].span;
         let mut diagnostic = Diagnostic::new(Code::BadToken, span, message);
         diagnostic.help = (!help.is_empty()).then(|| help.into());
         self.diagnostics.push(diagnostic);

@@ -16,7 +16,10 @@ pub use hints::{LINE_BREAK, SLICE};
 pub use literal::duration;
 pub use token::{Lexeme, Token};
 
-use crate::source::{Diagnostic, File};
+use crate::source::{Diagnostic, File, Span};
+
+/// A file with more syntax errors than this is no program, and each pass gives up on it.
+pub const MAX_ERRORS: usize = 1000;
 
 pub fn parse(file: &File, diagnostics: &mut Vec<Diagnostic>) -> Vec<ast::Statement> {
     parse_with_lexemes(file, diagnostics).0
@@ -27,8 +30,28 @@ pub fn parse_with_lexemes(
     file: &File,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> (Vec<ast::Statement>, Vec<Lexeme>) {
-    let lexemes = lexer::lex(file, diagnostics);
-    parse_lexemes(file, lexemes, diagnostics)
+    let mut errors = Vec::new();
+    let lexemes = lexer::lex(file, &mut errors);
+    let (mut statements, lexemes) = parse_lexemes(file, lexemes, &mut errors);
+    if give_up(&mut errors) {
+        let span = Span::new(file.base, file.base + file.text.len() as u32);
+        statements = vec![ast::Statement { kind: ast::StatementKind::Error, span }];
+    }
+    diagnostics.append(&mut errors);
+    (statements, lexemes)
+}
+
+/// Cuts the syntax errors of one file to `MAX_ERRORS`, and says so. False if there are no more than that.
+pub fn give_up(errors: &mut Vec<Diagnostic>) -> bool {
+    let is_hopeless = errors.len() > MAX_ERRORS;
+    if is_hopeless {
+        errors.sort_by_key(Diagnostic::span);
+        errors.truncate(MAX_ERRORS);
+        errors[0].note(format!(
+            "this file has more than {MAX_ERRORS} syntax errors, so it is not read to its end"
+        ));
+    }
+    is_hopeless
 }
 
 /// The names and soft keywords in the code of a file. A common word, `plan`, counts only as the keyword.

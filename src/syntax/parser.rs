@@ -22,7 +22,9 @@ lalrpop_mod!(
 const MAX_RECOVERIES: usize = 24;
 
 pub fn statements(file: &File, lexemes: &[Lexeme], diagnostics: &mut Vec<Diagnostic>) -> Vec<Statement> {
-    top_level(lexemes).map(|chunk| statement(file, chunk, diagnostics)).collect()
+    let most = diagnostics.len() + super::MAX_ERRORS;
+    let parsed = |chunk| (diagnostics.len() <= most).then(|| statement(file, chunk, diagnostics));
+    top_level(lexemes).map_while(parsed).collect()
 }
 
 /// Whether the last statement is sound as far as it goes, and needs more.

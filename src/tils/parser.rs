@@ -40,6 +40,9 @@ pub fn parse(file: &File, diagnostics: &mut Vec<Diagnostic>) -> Vec<Sentence> {
             Ok(parsed) => sentences.extend(parsed),
             Err(error) => reader.unexpected(error, last),
         }
+        if crate::syntax::give_up(&mut reader.diagnostics.borrow_mut()) {
+            break;
+        }
     }
     diagnostics.extend(reader.diagnostics.into_inner());
     sentences

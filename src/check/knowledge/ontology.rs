@@ -192,11 +192,16 @@ impl Checker {
     }
 
     fn define_concept(&mut self, id: ShapeId, concept: &ast::Concept) {
+        const MAX_SLOTS: usize = 10_000;
         let parent = self.program.schema.shapes[id].parent;
         let inherited = parent.map(|parent| self.program.schema.shapes[parent].clone());
         let mut slots = inherited.as_ref().map(|parent| parent.slots.clone()).unwrap_or_default();
         let mut rules = parent.and_then(|parent| self.slot_rules.get(&parent).cloned()).unwrap_or_default();
         for slot in own_slots(concept) {
+            if slots.len() == MAX_SLOTS {
+                self.error(Code::TooLarge, slot.span, format!("a record has at most {MAX_SLOTS} slots"));
+                break;
+            }
             if let Some(first) = slots.iter().find(|first| first.name == slot.name.text) {
                 self.duplicate(&slot.name, first.span);
                 continue;
