@@ -147,7 +147,7 @@ impl Program {
                 let orders: Vec<_> = orders.iter().map(|order| format!("({})", self.steps(order))).collect();
                 format!("smallest of {}", orders.join(" "))
             }
-            Step::Or(branches) => branches
+            Step::Or(_, branches) => branches
                 .iter()
                 .map(|branch| format!("({})", self.steps(branch)))
                 .collect::<Vec<_>>()

@@ -39,7 +39,8 @@ pub enum Step {
     },
     Not(Vec<Step>),
     Exists(Vec<Step>),
-    Or(Vec<Vec<Step>>),
+    /// The variables that every branch binds, and the branches.
+    Or(Vec<Variable>, Vec<Vec<Step>>),
     /// The same goals in several orders, each starting with a `Scan`. The one with the fewest facts to
     /// scan is run.
     Race(Vec<Vec<Step>>),

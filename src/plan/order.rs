@@ -96,7 +96,7 @@ impl<'a> Planner<'a> {
                     access.oldest_only = true;
                     return Some([steps, self.plan(&[])].concat());
                 }
-                Step::Scan(_) | Step::Member { .. } | Step::Or(_) => return None,
+                Step::Scan(_) | Step::Member { .. } | Step::Or(..) => return None,
                 _ => {}
             }
         }
@@ -273,7 +273,8 @@ impl<'a> Planner<'a> {
             Goal::Not(goals) => Step::Not(self.inside(goals)),
             Goal::Exists(goals) => Step::Exists(self.inside(goals)),
             Goal::Or(shared, branches) => {
-                let branches = Step::Or(branches.iter().map(|branch| self.inside(branch)).collect());
+                let branches =
+                    Step::Or(shared.clone(), branches.iter().map(|branch| self.inside(branch)).collect());
                 let binds = shared.iter().filter(|&&variable| self.bound.insert(variable)).count() > 0;
                 if binds { branches } else { Step::Exists(vec![branches]) }
             }

@@ -11,7 +11,7 @@ use super::{Cursor, Evaluator, Matches, Row, Store, View};
 use crate::library::MAX_ITEMS;
 use crate::plan::{Access, Binding, Query, Step, Term, Variable};
 use crate::types::{CodeId, TableId};
-use crate::value::{Hasher, List, Value};
+use crate::value::{Hasher, List, Slots, Value};
 
 /// `Break` stops the search at once: its caller has enough, or the work has run out of its budget.
 pub type Flow = ControlFlow<()>;
@@ -101,11 +101,7 @@ impl<'a> Matcher<'a> {
                     steps = self.smallest(orders);
                     continue;
                 }
-                Step::Or(branches) => {
-                    return branches
-                        .iter()
-                        .try_for_each(|branch| self.run(branch, &mut |matcher| matcher.run(rest, then)));
-                }
+                Step::Or(shared, branches) => return self.either(shared, branches, rest, then),
             };
             if !passes {
                 return Continue(());
@@ -113,6 +109,26 @@ impl<'a> Matcher<'a> {
             steps = rest;
         }
         then(self)
+    }
+
+    /// Branches that overlap find a match twice, and every further `or` would double that again. So
+    /// where several follow, each match goes on only once.
+    fn either(
+        &mut self,
+        shared: &[Variable],
+        branches: &[Vec<Step>],
+        rest: &[Step],
+        then: Then<'_, 'a>,
+    ) -> Flow {
+        let later = rest.iter().filter(|step| matches!(step, Step::Or(..))).count();
+        let mut seen = (later > 1).then(foldhash::HashSet::<Slots>::default);
+        let mut go_on = |matcher: &mut Matcher<'a>| {
+            let values =
+                || shared.iter().map(|&variable| matcher.bindings[variable as usize].clone()).collect();
+            let is_new = seen.as_mut().is_none_or(|seen| seen.insert(values()));
+            if is_new { matcher.run(rest, then) } else { Continue(()) }
+        };
+        branches.iter().try_for_each(|branch| self.run(branch, &mut go_on))
     }
 
     /// Settles up now and then, so that a search on a budget can be cut short.
