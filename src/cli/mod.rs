@@ -7,6 +7,7 @@ mod convert;
 mod fmt;
 mod help;
 mod logs;
+mod memory;
 mod new;
 mod progress;
 mod query;
@@ -99,6 +100,7 @@ pub fn main() -> ExitCode {
 }
 
 fn perform(command: Command) -> Status {
+    memory::watch()?;
     match command {
         Command::New(arguments) => new::new(arguments),
         Command::Run(arguments) => run::run(arguments),

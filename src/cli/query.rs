@@ -6,6 +6,9 @@ use super::repl::{Start, load};
 use super::{FAILED, Status};
 use crate::repl::{Format, Settings};
 
+/// Some seconds of work.
+const PATIENCE: u32 = 1000;
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The community to load
@@ -27,7 +30,8 @@ pub struct Arguments {
 }
 
 pub fn query(Arguments { file, query, agent, format, until, start }: Arguments) -> Status {
-    let mut repl = load(Some(&file), Settings { answers_only: true, ..start.settings() })?;
+    let settings = Settings { answers_only: true, patience: Some(PATIENCE), ..start.settings() };
+    let mut repl = load(Some(&file), settings)?;
     repl.query(&query, agent.as_deref(), until, format);
     let asked = repl.quit().filter(|&status| status != 0);
     Ok(asked.unwrap_or(if repl.finish() { FAILED } else { 0 }))

@@ -93,7 +93,9 @@ pub fn run(
     let given = arguments.clone();
     let mut world =
         if simulate { World::simulated(seed.unwrap_or(0), given) } else { World::real(seed, given) };
-    let options = Options { until, trace, watch_messages: log.is_wanted(), leak: true, ..Options::default() };
+    let alarm = Some(&super::memory::ALARM);
+    let options =
+        Options { until, trace, watch_messages: log.is_wanted(), leak: true, alarm, ..Options::default() };
     if threads > 1 {
         return super::threads::run(threads, &file, &files, program, world, log, options);
     }

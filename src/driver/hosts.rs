@@ -156,6 +156,8 @@ pub struct Console {
     /// Takes the messages of a run with `Options::watch_messages`.
     pub log: Option<MessageLog>,
     last_flush: Instant,
+    /// How often the run has waited for the clock.
+    jumps: u32,
 }
 
 impl Console {
@@ -172,6 +174,7 @@ impl Console {
             is_closed: false,
             log: None,
             last_flush: 0,
+            jumps: 0,
         }
     }
 
@@ -216,7 +219,10 @@ impl Host for Console {
     from_world!();
 
     fn sleep_until(&mut self, time: Instant) {
-        if let Clock::Real(..) = self.world.clock {
+        /// A simulated run of short steps is never busy for long enough to breathe.
+        const JUMPS_PER_FLUSH: u32 = 4096;
+        self.jumps = self.jumps.wrapping_add(1);
+        if matches!(self.world.clock, Clock::Real(..)) || self.jumps.is_multiple_of(JUMPS_PER_FLUSH) {
             self.flush();
         }
         self.world.sleep_until(time);

@@ -44,6 +44,9 @@ pub struct Settings {
     pub color: bool,
     /// Whether stdout is kept for answers, so that what the program prints goes to stderr.
     pub answers_only: bool,
+    /// For when nobody is there to interrupt: the spells of work, of about a million calls and loop rounds
+    /// each, after which agents that never all wait count as endless.
+    pub patience: Option<u32>,
     /// Set to get the prompt back.
     pub interrupt: Arc<AtomicBool>,
     pub onlooker: Option<Rc<dyn Onlooker>>,
@@ -278,6 +281,13 @@ impl Repl {
             Trouble::Halt(Halt::Failed(report)) => return self.community.screen.diagnose(vec![*report]),
             Trouble::Halt(Halt::Quit(status)) => return self.quit = Some(status),
             Trouble::Halt(Halt::Interrupted) if self.community.screen.is_closed() => return,
+            Trouble::Halt(Halt::Interrupted) if self.community.screen.is_out_of_patience() => {
+                let runtime = &mut self.community.runtime;
+                let (agent, time) =
+                    (runtime.names().agent(runtime.latest()), show_duration(runtime.elapsed()));
+                let advice = "To ask a community that never rests, interrupt it in `tila repl`";
+                (format!("error: {agent} keeps computing at {time}, so there is no answer. {advice}."), true)
+            }
             Trouble::Message(message) => (format!("error: {message}"), true),
             Trouble::Halt(Halt::Stuck) => (self.after_getting_stuck(), true),
             Trouble::Halt(Halt::Exited(status)) => {

@@ -26,6 +26,8 @@ struct Shared {
     /// Whether the program has printed a part of a line.
     is_mid_line: Cell<bool>,
     traced: Cell<u64>,
+    /// The spells of work since all agents last waited.
+    spells: Cell<u32>,
 }
 
 impl Screen {
@@ -40,7 +42,7 @@ impl Screen {
         // Only a single question leaves stdin free.
         let world = if settings.answers_only { world.with_stdin() } else { world };
         let console = Console::new(world, sources.clone(), settings.color).into();
-        let (has_errors, is_mid_line, traced) = Default::default();
+        let (has_errors, is_mid_line, traced, spells) = Default::default();
         Screen(Rc::new(Shared {
             console,
             sources,
@@ -48,6 +50,7 @@ impl Screen {
             has_errors,
             is_mid_line,
             traced,
+            spells,
         }))
     }
 
@@ -111,6 +114,10 @@ impl Screen {
         self.0.console.borrow().is_closed()
     }
 
+    pub fn is_out_of_patience(&self) -> bool {
+        self.0.settings.patience.is_some_and(|patience| self.0.spells.get() > patience)
+    }
+
     /// How many lines the trace has had.
     pub fn traced(&self) -> u64 {
         self.0.traced.get()
@@ -124,6 +131,9 @@ impl Host for Screen {
     }
 
     fn sleep_until(&mut self, time: Instant) {
+        if !self.is_out_of_patience() {
+            self.0.spells.set(0);
+        }
         while self.now() < time && !self.is_interrupted() {
             let next = if self.0.settings.real_clock { time.min(self.now() + NAP) } else { time };
             self.0.console.borrow_mut().sleep_until(next);
@@ -167,12 +177,13 @@ impl Host for Screen {
     }
 
     fn breathe(&mut self) -> bool {
+        self.0.spells.update(|spells| spells.saturating_add(1));
         self.0.console.borrow_mut().breathe();
         true
     }
 
     fn is_interrupted(&self) -> bool {
-        self.0.settings.interrupt.load(Ordering::Relaxed) || self.is_closed()
+        self.0.settings.interrupt.load(Ordering::Relaxed) || self.is_closed() || self.is_out_of_patience()
     }
 
     fn report(&mut self, diagnostic: Diagnostic) {

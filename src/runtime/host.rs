@@ -83,6 +83,8 @@ pub struct Options {
     /// Leave the memory of the run to the operating system, which is faster for a process about to end.
     pub leak: bool,
     pub limits: Limits,
+    /// Once this holds the reason why the process cannot go on, the run ends with an error at the code that was busy.
+    pub alarm: Option<&'static std::sync::OnceLock<String>>,
 }
 
 impl Options {

@@ -184,6 +184,11 @@ impl<'h> Runtime<'h> {
         self.mid_step().into_iter().try_for_each(|agent| self.finish_step(agent, None))
     }
 
+    /// The agent that took the latest step.
+    pub fn latest(&self) -> AgentId {
+        self.running.agent
+    }
+
     /// The agents that an interrupt has left in the middle of a step.
     pub fn mid_step(&self) -> Vec<AgentId> {
         self.ready

@@ -85,14 +85,11 @@ impl Runtime<'_> {
 
     /// A restored agent may have to leave another group first.
     pub(super) fn join_group(&mut self, agent: AgentId, group: u64) {
-        if let Some(old) = self.agents[agent].extras().group.replace(group)
-            && let Some(Some(members)) = self.groups.get_mut(&old)
-        {
-            members.swap_remove(&agent);
+        if let Some(old) = self.agents[agent].extras().group.replace(group) {
+            self.groups.leave(old, agent);
         }
-        match self.groups.entry(group).or_insert_with(|| Some(Default::default())) {
-            Some(members) => drop(members.insert(agent)),
-            None => self.deliver(agent, Item::Stop),
+        if !self.groups.join(group, agent) {
+            self.deliver(agent, Item::Stop);
         }
     }
 
@@ -215,7 +212,7 @@ impl Runtime<'_> {
     /// Gives its members.
     pub(super) fn close_group(&mut self, group: u64) -> Vec<AgentId> {
         self.note_stopped_group(group);
-        self.groups.insert(group, None).flatten().into_iter().flatten().collect()
+        self.groups.stop(group)
     }
 
     pub(super) fn stop_agents(&mut self, agents: Vec<AgentId>) {
@@ -272,9 +269,7 @@ impl Runtime<'_> {
         let mut sorted = Default::default();
         if let Some(extras) = extras {
             extras.expiries.into_values().for_each(|timer| self.timers.cancel(timer));
-            if let Some(Some(members)) = extras.group.and_then(|group| self.groups.get_mut(&group)) {
-                members.swap_remove(&id);
-            }
+            extras.group.into_iter().for_each(|group| self.groups.leave(group, id));
             sorted = extras.sorted;
         }
         for item in sorted.into_values().chain(mailbox) {

@@ -217,7 +217,10 @@ impl Runtime<'_> {
         }
         let kind = self.agent().kind;
         let handlers = &self.machine.program.agents[kind].handlers;
-        if !matches!(message.route, Route::Mirrored) || !handlers.is_empty() {
+        // The main script is starting for as long as it runs, so what needs no handler must not pile up.
+        let needs_none =
+            matches!(message.route, Route::Mirrored) || message.performative == Performative::NotUnderstood;
+        if !needs_none || !handlers.is_empty() {
             self.note(Ledger::put_back);
             self.agent().extras().held.push_back(message);
         }

@@ -12,6 +12,7 @@ pub mod exchange;
 mod execution;
 mod facts;
 mod firing;
+mod groups;
 mod history;
 mod host;
 mod inspect;
@@ -86,8 +87,7 @@ pub struct Runtime<'h> {
     subscriptions: subscriptions::Subscriptions,
     conversations: conversations::Conversations,
     watch: watch::Watch,
-    /// The members of each group, or `None` once it has been stopped.
-    groups: HashMap<u64, Option<IndexSet<AgentId>>>,
+    groups: groups::Groups,
     /// How many agents of each kind without a key have been spawned.
     spawned: HashMap<KindId, i64>,
     /// The failures of started recipes that nobody has awaited yet.

@@ -303,6 +303,30 @@ impl Runtime<'_> {
         reports.into_iter().for_each(|diagnostic| self.machine.report(diagnostic));
     }
 
+    /// Ends the run if `Options::alarm` says so.
+    #[inline]
+    pub(super) fn heed_alarm(&mut self) {
+        if let Some(reason) = self.machine.options.alarm.and_then(|alarm| alarm.get())
+            && self.exit.is_none()
+        {
+            self.report_alarm(reason);
+            self.exit = Some(1);
+        }
+    }
+
+    #[cold]
+    fn report_alarm(&mut self, reason: &str) {
+        let (program, agent) = (&self.machine.program, &self.agents[self.running.agent]);
+        let stack = agent.preempted().into_iter().flat_map(|id| self.instances[id].stack.trace(program));
+        let trigger = self.running.origin.trigger.map(|trigger| program.triggers[trigger].span);
+        let start = program.agents[agent.kind].start.map(|start| program.functions[start].span);
+        let own = stack.chain(trigger).chain(start).find(|&span| !program.sources.file(span).library);
+        let place = own.unwrap_or(program.schema.kinds[agent.kind].span);
+        let mut diagnostic = Diagnostic::new(Code::UnhandledFailure, place, reason);
+        diagnostic.here(format!("{} was busy here", self.machine.subject(self.running.agent)));
+        self.machine.report(diagnostic);
+    }
+
     pub(super) fn report_overflow(&mut self, trigger: TriggerId) {
         let message = format!(
             "in {}, one step gave this trigger too many matches to hold",

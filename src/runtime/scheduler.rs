@@ -33,6 +33,7 @@ impl Runtime<'_> {
                 self.exit.get_or_insert(0);
                 break;
             }
+            self.heed_alarm();
             self.allowance = FUEL_PER_CLOCK_READING;
             let now = self.machine.host.look_at_clock();
             // What is due by the end still runs, unless the agents are too busy to get to it.

@@ -19,6 +19,7 @@ const PROGRAMS: &[(&str, u64)] = &[
     ("mirrors", 100_000),
     ("execution", 100_000),
     ("learning", 200),
+    ("flat", 1_000_000),
 ];
 
 pub fn report(is_wanted: &dyn Fn(&str) -> bool) -> Result<(), String> {

@@ -109,7 +109,7 @@ impl Runtime<'_> {
                 self.spawned
                     .extend(kinds.filter(|(_, kind)| *kind.name == *name).map(|(id, _)| (id, *value)));
             } else if let Some(group) = name.strip_prefix(CounterRow::STOPPED_GROUP) {
-                self.groups.extend(group.parse().ok().map(|group| (group, None)));
+                group.parse().into_iter().for_each(|group| drop(self.groups.stop(group)));
             }
         }
     }
