@@ -211,7 +211,7 @@ impl Table {
         rows.clear();
         rows.extend(hashes.filter_map(|hash| self.by_key.find(hash, |_| true)));
         let touch =
-            |&row: &Row| u64::from(self.flags[row as usize]) + self.cells(row).last().map_or(0, Value::word);
+            |&row: &Row| u64::from(self.flags[row as usize]) ^ self.cells(row).last().map_or(0, Value::word);
         std::hint::black_box(rows.iter().map(touch).fold(0, u64::wrapping_add));
     }
 

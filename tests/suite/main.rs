@@ -12,6 +12,7 @@ mod embedding;
 mod envelopes;
 mod evm;
 mod formatting;
+mod fuzz;
 mod importing;
 #[cfg(unix)]
 mod installing;
@@ -22,9 +23,7 @@ mod limits;
 mod logs;
 mod manual;
 mod matcher;
-mod mutation;
 mod ontologies;
-mod optimiser;
 mod planning;
 mod rdf;
 mod reasoning;

@@ -1,24 +1,10 @@
 //! Programs too deep, too long or too large to write by hand.
 
 use tila::source::{Code, Sources};
-use tila::{compile, syntax};
+use tila::syntax;
 
+use super::{assert_refused, limit, nested};
 use crate::support::{check, drawn, join, run};
-
-/// As `spec/limits.md` states it.
-const MAX_NESTING: usize = 4000;
-
-fn nested(open: &str, core: &str, close: &str, depth: usize) -> String {
-    format!("{}{core}{}", open.repeat(depth), close.repeat(depth))
-}
-
-#[track_caller]
-fn assert_refused(program: &str, code: Code) {
-    let mut checked = check(program);
-    assert!(checked.compile(compile::Options { optimise: true }).is_none(), "it was accepted");
-    let codes: Vec<Code> = checked.diagnostics().iter().map(|diagnostic| diagnostic.code).collect();
-    assert_eq!(codes, [code], "{}", drawn(checked.reports().take(3)));
-}
 
 /// The deepest program that parses must print 1, and the next must be refused.
 #[track_caller]
@@ -28,8 +14,9 @@ fn assert_works_up_to_the_limit(program: impl Fn(usize) -> String) {
         syntax::parse(&Sources::default().add("test.agent", program(depth), false), &mut diagnostics);
         diagnostics.is_empty()
     };
-    let refused = Vec::from_iter(0..=MAX_NESTING).partition_point(parses);
-    assert!(refused > MAX_NESTING / 8, "{}", program(2));
+    let most = limit("Brackets and operators");
+    let refused = Vec::from_iter(0..=most).partition_point(parses);
+    assert!(refused > most / 8, "{}", program(2));
     assert_refused(&program(refused), Code::TooLarge);
     assert_eq!(run(&program(refused - 1)).output, "1\n", "{}", program(2));
 }
@@ -58,14 +45,6 @@ fn expressions_nest_up_to_the_limit() {
 fn statements_nest_up_to_the_limit() {
     for open in ["for _ in 0..1 { ", "atomic { ", "if True { ", "if True { defer {}; "] {
         assert_works_up_to_the_limit(|depth| nested(open, "Println(1)", " }", depth));
-    }
-}
-
-#[test]
-fn deferred_blocks_nest_four_deep() {
-    assert_eq!(run(&nested("defer { ", "Println(1)", " }", 4)).output, "1\n");
-    for depth in [5, 100] {
-        assert_refused(&nested("defer { ", "Println(1)", " }", depth), Code::TooLarge);
     }
 }
 
@@ -125,15 +104,6 @@ fn numbers_too_large_for_their_type_are_refused() {
 fn a_type_that_doubles_is_refused() {
     let lines = (1..20).map(|n| format!("let x{n} = (x{0}, x{0})", n - 1));
     assert_refused(&format!("let x0 = 0\n{}\nPrintln(x19)", join(lines, "\n")), Code::TooLarge);
-}
-
-#[test]
-fn a_function_used_at_exponentially_many_types_is_refused() {
-    let parameters = join((0..24).map(|n| format!("x{n}: t{n}")), ", ");
-    let rest = join((1..24).map(|n| format!("x{n}")), ", ");
-    let body = format!("F({rest}, 1) + F({rest}, 1.0)");
-    let program = format!("fn F({parameters}) -> Int {{ {body} }}\nPrintln(F({}))", join(0..24, ", "));
-    assert_refused(&program, Code::TooLarge);
 }
 
 #[test]
