@@ -259,7 +259,12 @@ impl Checker {
             (Some(head @ (Head::Kind(_) | Head::Role(_))), None) => {
                 self.narrow(subject, &Type::Base(head), goals).1
             }
-            (None, Some([first, more @ ..])) if (1..=MAX_LEADING).contains(&more.len()) => {
+            (None, Some(parts)) if parts.len() > MAX_LEADING + 1 => {
+                self.error(Code::TooLarge, span, format!("a `Cons` names at most {MAX_LEADING} items"));
+                parts.iter().for_each(|part| self.excuse_pattern(part));
+                Cover::Any
+            }
+            (None, Some([first, more @ ..])) if !more.is_empty() => {
                 // `Cons(a, b, rest)` is `Cons(a, Cons(b, rest))`.
                 let nested =
                     ast::Expr { kind: ast::ExprKind::Call(callee.clone().into(), more.to_vec()), span };

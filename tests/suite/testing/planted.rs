@@ -205,6 +205,15 @@ fn a_test_that_never_ends_meets_the_limit() {
 }
 
 #[test]
+fn a_failed_send_counts_for_more_than_a_round_of_a_loop() {
+    let program = r#"
+        agent Absent(key n: Int) { on inform(_: Int) {} }
+        test "t" { for n in 0..30000 { Absent(1).inform(n) else { continue } } }"#;
+    let outcome = explore(program, &Settings { most_steps: 1000, ..schedules(1) });
+    assert_eq!(outcome.reports[0].diagnostic.code, Code::UnfinishedTest);
+}
+
+#[test]
 fn senders_that_give_way_to_a_crowded_mailbox_take_one_step_each() {
     let program = r#"
         relation Sent(n: Int)
