@@ -275,7 +275,9 @@ fn any_envelope(random: &mut Random) -> Envelope {
     ];
     let parameters = parameters
         .into_iter()
-        .filter_map(|(name, values)| random.one_in(4).then(|| (name.into(), random.pick(values).into())))
+        .map(|(name, values)| (random.one_in(4), name, random.pick(values)))
+        .filter(|(is_given, ..)| *is_given)
+        .map(|(_, name, value)| (name.into(), value.into()))
         .collect();
     Envelope {
         receiver: random.pick(&names[..5]).into(),
