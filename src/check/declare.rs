@@ -223,3 +223,11 @@ fn belongs_in_ontology(declaration: &Declaration) -> bool {
             | Protocol(_)
     )
 }
+
+pub(super) fn declarations(statements: &[Statement]) -> impl Iterator<Item = (&Declaration, Span)> {
+    statements.iter().filter_map(|statement| Some((declaration(statement)?, statement.span)))
+}
+
+pub(super) fn declaration(statement: &Statement) -> Option<&Declaration> {
+    if let StatementKind::Declaration(declaration) = &statement.kind { Some(declaration) } else { None }
+}

@@ -33,7 +33,7 @@ pub use scope::{bare_name, library_name, library_type};
 pub use testing::{Tests, tests_in};
 
 use crate::ir::Program;
-use crate::source::{Code, Diagnostic, Sources, Span};
+use crate::source::{Code, Diagnostic, Sources, Span, put_in_order};
 use crate::syntax::ast;
 use crate::types::{FunctionId, IdVec, KindId, RoleId, ShapeId};
 
@@ -155,8 +155,7 @@ impl Checker {
         self.check_borders();
         self.release_lints();
         self.has_finished = true;
-        self.diagnostics.sort_by_key(|diagnostic| (diagnostic.span(), diagnostic.code));
-        self.diagnostics.dedup_by_key(|diagnostic| (diagnostic.span(), diagnostic.code));
+        put_in_order(&mut self.diagnostics);
         self.merge_unknown_names();
     }
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::{FAILED, Status, for_shell, misused, print, remark};
-use crate::source::{enumerate, has_extension, printable};
+use crate::source::{enumerate_names, has_extension, printable};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -82,7 +82,7 @@ pub fn new(Arguments { folder, example }: Arguments) -> Status {
 }
 
 fn listed<'a>(files: impl Iterator<Item = &'a (&'a str, &'a str)>) -> String {
-    enumerate(files.map(|(name, _)| format!("`{name}`")), "and")
+    enumerate_names(files.map(|(name, _)| name), "and")
 }
 
 /// Writes all the files or none, so that the command can be tried again.

@@ -5,7 +5,7 @@ use super::keys::Keyed;
 use super::number::Numbers;
 use super::records::{Field, Form, Records};
 use super::{Facts, Reader, TYPE, cell, lines, shown};
-use crate::source::enumerate;
+use crate::source::enumerate_names;
 use crate::value::json::Context;
 
 pub const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
@@ -117,7 +117,7 @@ impl Reader {
     }
 
     pub(super) fn no_header(&self, text: &str) -> String {
-        let wanted = enumerate(self.headings().iter().map(|heading| format!("`{heading}`")), "or");
+        let wanted = enumerate_names(self.headings(), "or");
         let first = text.trim_start().split(['\n', '\r']).next().unwrap_or_default();
         format!(
             "no header names the column {wanted}, and it starts with {}; name its columns with `{{ columns: […] }}`, or say `{{ header: False }}`",

@@ -5,7 +5,7 @@ use std::hash::Hasher as _;
 use hashbrown::HashTable;
 
 use super::Reader;
-use crate::source::enumerate;
+use crate::source::enumerate_names;
 use crate::value::{Hasher, Value};
 
 pub struct Keyed<'r> {
@@ -59,7 +59,7 @@ impl<'r> Keyed<'r> {
     #[cold]
     fn clash(&self, place: usize, first: u32) -> String {
         let (slots, unit) = (&self.reader.schema().shapes[self.reader.shape].slots, self.unit);
-        let key = enumerate(self.key.iter().map(|&slot| format!("`{}`", slots[slot].name)), "and");
+        let key = enumerate_names(self.key.iter().map(|&slot| &slots[slot].name), "and");
         format!(
             "{unit} {place}: another fact has the same {key}, in {unit} {first}; to keep the later one, say `{{ duplicates: last }}`"
         )

@@ -134,3 +134,14 @@ pub fn enumerate(items: impl IntoIterator<Item = String>, conjunction: &str) -> 
         last => last.unwrap_or_default(),
     }
 }
+
+/// Like `enumerate`, with each name in backticks.
+pub fn enumerate_names(names: impl IntoIterator<Item = impl std::fmt::Display>, conjunction: &str) -> String {
+    enumerate(names.into_iter().map(|name| format!("`{name}`")), conjunction)
+}
+
+/// Puts diagnostics in source order, and keeps the first of each code at each place.
+pub fn put_in_order(diagnostics: &mut Vec<Diagnostic>) {
+    diagnostics.sort_by_key(|diagnostic| (diagnostic.span(), diagnostic.code));
+    diagnostics.dedup_by_key(|diagnostic| (diagnostic.span(), diagnostic.code));
+}

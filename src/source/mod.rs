@@ -4,12 +4,16 @@ mod code;
 mod diagnostic;
 pub mod disk;
 mod excerpt;
+pub mod java;
 mod render;
 
 use std::sync::{Arc, OnceLock};
 
 pub use code::Code;
-pub use diagnostic::{Diagnostic, Label, Severity, closest, count, enumerate, is_slip_for, suggestion};
+pub use diagnostic::{
+    Diagnostic, Label, Severity, closest, count, enumerate, enumerate_names, is_slip_for, put_in_order,
+    suggestion,
+};
 pub use disk::is_same_file;
 pub use excerpt::printable;
 pub use render::Report;

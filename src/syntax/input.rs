@@ -49,8 +49,7 @@ pub fn parse_condition(file: &File) -> Result<Vec<Expr>, Vec<Diagnostic>> {
     let lexemes = lexer::lex(file, &mut errors);
     let lexemes = brackets::balance(file, lexemes, &mut errors);
     let mark = |token, at| Lexeme { token, span: Span::new(at, at), starts_line: false };
-    let ends =
-        (mark(Token::OpenParen, file.base), mark(Token::CloseParen, file.base + file.text.len() as u32));
+    let ends = (mark(Token::OpenParen, file.base), mark(Token::CloseParen, file.whole().end));
     let enclosed = [ends.0].into_iter().chain(lexemes).chain([ends.1]).collect();
     match super::parse_lexemes(file, enclosed, &mut errors).0.pop().map(|statement| statement.kind) {
         _ if !errors.is_empty() => Err(errors),

@@ -13,7 +13,8 @@ use crate::library::tils::Ty;
 use crate::library::tils::object::LAMBDA;
 use crate::library::tils::types::{FUNCTION, LIST, TUPLE};
 use crate::source::Span;
-use crate::syntax::ast::{self, Declaration, Name, Statement, StatementKind, TypeKind};
+use crate::syntax::ast::{self, Declaration, Name, TypeKind};
+use crate::syntax::build;
 use crate::types::{BUILT_IN, Head, LabelId, ShapeId, Type};
 use crate::value::{Entries, Map, Value};
 
@@ -106,10 +107,7 @@ impl Scripts {
                     _ => continue,
                 };
                 let first = *firsts.entry((text, entity.ty().to_string())).or_insert(span);
-                statements.extend(
-                    (first == span)
-                        .then(|| Statement { kind: StatementKind::Declaration(declaration.into()), span }),
-                );
+                statements.extend((first == span).then(|| build::declaration(declaration, span)));
                 exported.push((entity, first));
             }
         }

@@ -23,7 +23,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::check::Checker;
-use crate::source::{Code, Diagnostic, Span};
+use crate::source::{Code, Diagnostic, Span, put_in_order};
 use crate::types::FunctionId;
 use crate::value::Value;
 pub use content::read_constructions;
@@ -77,8 +77,7 @@ impl Scripts {
     /// What would certainly fail if it ran, in source order.
     pub fn faults(&self) -> Vec<Diagnostic> {
         let mut faults = self.faults.clone();
-        faults.sort_by_key(|fault| (fault.span(), fault.code));
-        faults.dedup_by_key(|fault| (fault.span(), fault.code));
+        put_in_order(&mut faults);
         faults
     }
 

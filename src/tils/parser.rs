@@ -7,7 +7,7 @@ use logos::Logos;
 
 use super::lexer::Token;
 use super::tree::{Construction, Form, MAX_DEPTH, Sentence, Type, TypeForm};
-use crate::source::{Code, Diagnostic, File, Span, enumerate};
+use crate::source::{Code, Diagnostic, File, Span, enumerate, java};
 use crate::syntax::ast::Name;
 use crate::value::Value;
 
@@ -119,7 +119,8 @@ impl Reader<'_> {
 
     pub fn text(&self, span: Span) -> String {
         let spelling = self.spelling(span);
-        decode(&spelling[1..spelling.len() - 1]).unwrap_or_else(|| {
+        let units = java::decode(&spelling[1..spelling.len() - 1], b"av?xU");
+        units.map(|units| String::from_utf16_lossy(&units)).unwrap_or_else(|| {
             self.error(Code::BadToken, span, "this text has a `\\` that starts no escape");
             String::new()
         })
@@ -215,32 +216,4 @@ fn describe(expected: &[String]) -> String {
             enumerate(names, "or")
         }
     }
-}
-
-/// Escapes are Java's, so `\u` gives a UTF-16 unit and two of them may make one character.
-fn decode(written: &str) -> Option<String> {
-    let (mut units, mut rest) = (Vec::new(), written);
-    while let Some((plain, escape)) = rest.split_once('\\') {
-        units.extend(plain.encode_utf16());
-        let (unit, length) = match *escape.as_bytes().first()? {
-            b'u' => {
-                let digits = escape.get(1..5).filter(|digits| !digits.starts_with('+'))?;
-                (u16::from_str_radix(digits, 16).ok()?, 5)
-            }
-            first @ b'0'..=b'7' => {
-                let most = if first <= b'3' { 3 } else { 2 };
-                let length =
-                    escape.bytes().take(most).take_while(|digit| (b'0'..=b'7').contains(digit)).count();
-                (u16::from_str_radix(&escape[..length], 8).ok()?, length)
-            }
-            letter => {
-                let at = b"ntrbf\"'\\av?xU".iter().position(|&known| known == letter)?;
-                (b"\n\t\r\x08\x0c".get(at).copied().unwrap_or(letter).into(), 1)
-            }
-        };
-        units.push(unit);
-        rest = &escape[length..];
-    }
-    units.extend(rest.encode_utf16());
-    Some(String::from_utf16_lossy(&units))
 }

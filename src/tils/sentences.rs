@@ -169,7 +169,7 @@ impl Lowering<'_> {
 
     pub(super) fn read_global(&mut self, global: &Global, span: Span) -> Typed {
         let value = ExprKind::Const(self.slot(global)).typed(Type::DYNAMIC, span);
-        let name = Expr::constant(Value::text(&*global.name.text), Type::TEXT, span);
+        let name = Expr::text(&global.name.text, span);
         self.primitive("assigned", [value, name], global.ty.erased(), span)
     }
 

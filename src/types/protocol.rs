@@ -5,7 +5,7 @@
 use std::rc::Rc;
 
 use super::{Performative, Type};
-use crate::source::{Span, enumerate};
+use crate::source::{Span, enumerate_names};
 
 /// An index into `Protocol::states`.
 pub type StateId = usize;
@@ -181,7 +181,7 @@ impl Protocol {
     pub fn describe(&self, at: Position) -> String {
         let of_side = |side| {
             let own = self.allowed(at).filter(|it| it.0 == side);
-            let own = enumerate(own.map(|(_, performative)| format!("`{}`", performative.name())), "or");
+            let own = enumerate_names(own.map(|(_, performative)| performative.name()), "or");
             (!own.is_empty()).then(|| format!("the `{}` may send {own}", self.role(side)))
         };
         match Side::BOTH.into_iter().filter_map(of_side).collect::<Vec<_>>().join(", and ") {

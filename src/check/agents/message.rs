@@ -6,7 +6,7 @@ use crate::check::scope::Definition;
 use crate::check::types::tail;
 use crate::ir::{Expr, Node};
 use crate::library::Operation;
-use crate::source::{Code, Span, closest, enumerate};
+use crate::source::{Code, Span, closest, enumerate_names};
 use crate::syntax::ast::{self, Declaration, Name, StatementKind};
 use crate::types::*;
 
@@ -297,7 +297,7 @@ impl Checker {
             _ if handled.is_empty() => {
                 format!("add `on {} {{ … }}` to `{agent}`", sent.replacen('(', "(m: ", 1))
             }
-            _ => format!("it handles {}", enumerate(handled.iter().map(|it| format!("`{it}`")), "and")),
+            _ => format!("it handles {}", enumerate_names(&handled, "and")),
         };
         let declared = match receiver.head() {
             Head::Role(role) => Some(self.program.schema.roles[role].span),

@@ -6,10 +6,11 @@ use std::rc::Rc;
 use crate::check::Checker;
 use crate::check::declare::Declared;
 use crate::check::effects::Context;
+use crate::check::expressions::expr::pair_up;
 use crate::check::scope::Definition;
 use crate::ir::*;
 use crate::library::{Native, Operation};
-use crate::source::{Code, Span, enumerate};
+use crate::source::{Code, Span, enumerate_names};
 use crate::syntax::ast::{self, Declaration, FunctionKind, Name};
 use crate::types::*;
 
@@ -22,10 +23,6 @@ const METHODS: [(&str, &str); 5] =
 
 fn transport_named(name: &Name) -> Option<Transport> {
     TRANSPORTS.iter().find(|(word, _)| **word == *name.text).map(|(_, transport)| *transport)
-}
-
-fn quoted<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
-    enumerate(words.into_iter().map(|word| format!("`{word}`")), "or")
 }
 
 impl Checker {
@@ -78,8 +75,7 @@ impl Checker {
             },
         );
         let settings = self.settings(transport, binding, false);
-        let ty = Type::apply(Head::Tuple, settings.iter().map(|setting| setting.ty.clone()));
-        let body = ExprKind::Record(ShapeId::TUPLE, settings).typed(ty, span);
+        let body = pair_up(settings, span);
         self.demand(Context::Init(None), Node::Expr(&body));
         let settings = Some(self.add_function(&name, span, Vec::new(), body));
         let is_kept = self.choice(binding, "abandoned", &[("restart", false), ("keep", true)]) == Some(true);
@@ -347,7 +343,10 @@ impl Checker {
         let written = self.sources.text(value.span).trim_matches('"');
         let found = words.iter().find(|(word, _)| word.eq_ignore_ascii_case(written)).map(|(_, it)| *it);
         if found.is_none() {
-            self.bad_binding(value.span, format!("`{option}` is {}", quoted(words.iter().map(|it| it.0))));
+            self.bad_binding(
+                value.span,
+                format!("`{option}` is {}", enumerate_names(words.iter().map(|it| it.0), "or")),
+            );
         }
         found
     }
@@ -364,7 +363,7 @@ impl Checker {
                     format!("there is no option `{}` here", name.text),
                 );
                 if !known.is_empty() {
-                    diagnostic.help(format!("an option here is {}", quoted(known.iter().copied())));
+                    diagnostic.help(format!("an option here is {}", enumerate_names(known, "or")));
                 }
                 diagnostic.suggest(&name.text, known.iter().copied());
             }
@@ -385,7 +384,7 @@ impl Checker {
         )
         .help(format!(
             "{what} is bound with {}; a body in Tila goes in braces, without `=`",
-            quoted(known.iter().copied())
+            enumerate_names(known, "or")
         ));
     }
 

@@ -12,7 +12,7 @@ use crate::check::protocols::conversation::holds_conversation;
 use crate::check::scope::{Definition, Introduced};
 use crate::ir::{Condition, Expr, ExprKind, Implementation, Node, Rule};
 use crate::library::{Effects, Operation};
-use crate::source::{Code, Diagnostic, Span};
+use crate::source::{Code, Diagnostic, Span, put_in_order};
 use crate::syntax::ast::{self, Statement, StatementKind};
 use crate::syntax::input::Parsed;
 use crate::types::*;
@@ -149,8 +149,7 @@ impl Checker {
 
     pub(in crate::check) fn verdict<T>(&mut self, checked: T) -> Checked<T> {
         self.diagnostics.retain(Diagnostic::is_error);
-        self.diagnostics.sort_by_key(|diagnostic| (diagnostic.span(), diagnostic.code));
-        self.diagnostics.dedup_by_key(|diagnostic| (diagnostic.span(), diagnostic.code));
+        put_in_order(&mut self.diagnostics);
         self.merge_unknown_names();
         if self.diagnostics.is_empty() { Ok(checked) } else { Err(std::mem::take(&mut self.diagnostics)) }
     }

@@ -6,11 +6,12 @@ use std::rc::Rc;
 
 use super::interactive::{Checked, INPUT};
 use crate::check::Checker;
+use crate::check::declare::declarations;
 use crate::check::scope::Definition;
 use crate::ir::{Cause, Expr, ExprKind, Implementation, Node};
 use crate::library::Operation;
 use crate::source::{Code, Span, count};
-use crate::syntax::ast::{self, Declaration, FunctionKind, Name, Statement, StatementKind};
+use crate::syntax::ast::{self, Declaration, FunctionKind, Name, Statement};
 use crate::types::*;
 
 /// What the running agents must be told of a change to their program.
@@ -24,13 +25,6 @@ pub struct Revision {
     pub catch_up: Option<FunctionId>,
     /// What has been done, in words.
     pub summary: Vec<String>,
-}
-
-fn declarations(statements: &[Statement]) -> impl Iterator<Item = (&Declaration, Span)> {
-    statements.iter().filter_map(|statement| match &statement.kind {
-        StatementKind::Declaration(declaration) => Some((&**declaration, statement.span)),
-        _ => None,
-    })
 }
 
 /// In the main script's world, functions and rules are everyone's, as at the top of a file.

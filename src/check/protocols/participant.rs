@@ -2,9 +2,10 @@
 
 use crate::check::Checker;
 use crate::check::agents::message::Accepted;
+use crate::check::declare::declarations;
 use crate::check::scope::Introduced;
 use crate::ir::{Expr, Handler, Joins};
-use crate::source::{Code, Span, enumerate};
+use crate::source::{Code, Span, enumerate_names};
 use crate::syntax::ast::{self, Declaration, ExprKind, StatementKind};
 use crate::types::*;
 
@@ -88,7 +89,7 @@ impl Checker {
         if openings.is_empty() {
             return None;
         }
-        let known = enumerate(openings.iter().map(|it| format!("`{}`", it.performative.name())), "or");
+        let known = enumerate_names(openings.iter().map(|it| it.performative.name()), "or");
         let message = format!("`{name}` opens with {known}, not with `{}`", performative.name());
         self.error(Code::IllegalMove, span, message);
         None
@@ -129,9 +130,8 @@ impl Checker {
 
     /// These handlers are checked before other code, since they may settle the types of bids and answers.
     pub(in crate::check) fn check_participants(&mut self, kind: KindId, agent: &ast::Agent) {
-        for statement in &agent.body.statements {
-            if let StatementKind::Declaration(declaration) = &statement.kind
-                && let Declaration::Trigger(trigger) = &**declaration
+        for (declaration, _) in declarations(&agent.body.statements) {
+            if let Declaration::Trigger(trigger) = declaration
                 && self.conversation_at(kind, trigger.span).is_some()
             {
                 self.in_body(Some(kind), self.body.in_library, |this| this.trigger(kind, trigger));

@@ -131,7 +131,7 @@ impl<'a> Reader<'a> {
 /// Adds the expressions that can give this one's value.
 fn results_of<'a>(expr: &'a Expr, results: &mut Vec<&'a Expr>) {
     match &expr.kind {
-        _ if expr.ty.head() == Type::NEVER.head() => {}
+        _ if expr.ty.head() == Head::Never => {}
         ExprKind::Cast(inner) | ExprKind::Finally { body: inner, .. } => results_of(inner, results),
         ExprKind::Block(items) => items.last().into_iter().for_each(|last| results_of(last, results)),
         ExprKind::If(parts) => parts[1..].iter().for_each(|branch| results_of(branch, results)),

@@ -96,12 +96,7 @@ impl Checker {
         });
         self.body.owner = owner;
         self.demand(Context::Condition, Node::Expr(&verdict));
-        let question = verdict.wrap(Type::function(Type::DYNAMIC, []), |body| ExprKind::Closure {
-            parameters: Vec::new(),
-            body,
-            detached: true,
-        });
-        testing(TestOperation::Look, vec![agents, question], Type::DYNAMIC, span)
+        testing(TestOperation::Look, vec![agents, verdict.detached()], Type::DYNAMIC, span)
     }
 
     /// Also tells whether it reads facts. Mere tests run once and in order, as in an `if`, so they may ask other agents.

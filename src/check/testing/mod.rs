@@ -10,6 +10,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::check::Checker;
+use crate::check::declare::{declaration, declarations};
 use crate::check::scope::{Definition, Introduced};
 use crate::ir::{Expr, ExprKind, Implementation, Node};
 use crate::library::{Operation, TestOperation};
@@ -43,14 +44,6 @@ pub fn tests_in(statements: &[Statement]) -> impl Iterator<Item = (&ast::Expr, &
         Declaration::Test(name, body) => Some((name, body)),
         _ => None,
     })
-}
-
-fn declarations(statements: &[Statement]) -> impl Iterator<Item = (&Declaration, Span)> {
-    statements.iter().filter_map(|statement| Some((declaration(statement)?, statement.span)))
-}
-
-fn declaration(statement: &Statement) -> Option<&Declaration> {
-    if let StatementKind::Declaration(declaration) = &statement.kind { Some(declaration) } else { None }
 }
 
 pub(in crate::check) fn testing(

@@ -4,7 +4,7 @@ use super::meaning::{Translator, binary, built_in, closure, joined, read};
 use super::sl::{Argument, Form, Keyword, Word};
 use super::token::{self, Token};
 use crate::check::{self, TermSort, library_name};
-use crate::source::{Code, Diagnostic, Span, enumerate, suggestion};
+use crate::source::{Code, Diagnostic, Span, enumerate_names, suggestion};
 use crate::syntax::ast::{Expr, ExprKind, Name, Operator};
 use crate::syntax::build::{self, call};
 use crate::types::{Enum, Head, Shape, ShapeKind, Slot, Type};
@@ -121,8 +121,7 @@ impl<'a> Translator<'a> {
                 let Enum { name, variants, .. } = &schema.enums[of];
                 let unknown =
                     self.unknown(word, &format!("`{name}`"), |term| term.ty.head() == wanted.head());
-                let variants =
-                    enumerate(variants.iter().map(|&it| format!("`{}`", schema.shapes[it].name)), "or");
+                let variants = enumerate_names(variants.iter().map(|&it| &schema.shapes[it].name), "or");
                 self.diagnostics
                     .last_mut()
                     .into_iter()

@@ -10,7 +10,7 @@ use crate::syntax::ast::{Expr, ExprKind, Operator};
 use crate::syntax::build;
 
 pub fn call(function: &str, arguments: Vec<Expr>, span: Span) -> Expr {
-    Expr { kind: ExprKind::Call(build::entity(&library_name(function), span).into(), arguments), span }
+    build::call(build::entity(&library_name(function), span), arguments, span)
 }
 
 fn compare(operator: Operator, left: Expr, right: ExprKind, span: Span) -> Expr {

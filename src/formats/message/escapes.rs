@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use compact_str::CompactString;
 
+use crate::source::java;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Escapes {
     #[default]
@@ -70,35 +72,21 @@ impl Escapes {
             Escapes::None => None,
             Escapes::Acl => (next == '"').then_some(itself),
             Escapes::Kqml => Some(itself),
-            Escapes::Java => java(rest).or(Some(itself)),
+            Escapes::Java => java_character(rest).or(Some(itself)),
             Escapes::References => reference(rest),
         }
     }
 }
 
-fn java(rest: &str) -> Option<(usize, char)> {
-    let unit = |at: usize| {
-        let digits = rest.get(at..at + 5)?.strip_prefix('u').filter(|it| !it.starts_with('+'))?;
-        u16::from_str_radix(digits, 16).ok()
-    };
-    Some(match rest.as_bytes()[0] {
-        b'n' => (1, '\n'),
-        b'r' => (1, '\r'),
-        b't' => (1, '\t'),
-        b'b' => (1, '\u{8}'),
-        b'f' => (1, '\u{c}'),
-        b'u' => {
-            let second = unit(6).filter(|_| rest.as_bytes()[5] == b'\\');
-            let decoded = char::decode_utf16([unit(0)?].into_iter().chain(second)).next()?;
-            let character = decoded.unwrap_or(char::REPLACEMENT_CHARACTER);
-            (6 * character.len_utf16() - 1, character)
-        }
-        first @ b'0'..=b'7' => {
-            let most = if first <= b'3' { 3 } else { 2 };
-            let length = rest.bytes().take(most).take_while(|digit| matches!(digit, b'0'..=b'7')).count();
-            (length, u8::from_str_radix(&rest[..length], 8).ok()?.into())
-        }
-        _ => return None,
+fn java_character(rest: &str) -> Option<(usize, char)> {
+    let (first, length) = java::escape(rest)?;
+    if let Some(character) = char::from_u32(first.into()) {
+        return Some((length, character));
+    }
+    let second = rest[length..].strip_prefix('\\').and_then(java::escape).map(|(unit, _)| unit);
+    Some(match char::decode_utf16([first].into_iter().chain(second)).next()? {
+        Ok(pair) => (2 * length + 1, pair),
+        Err(_) => (length, char::REPLACEMENT_CHARACTER),
     })
 }
 

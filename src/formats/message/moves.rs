@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::draft::{shown, span};
 use super::{Agent, Entry, Message, Parameter, Place, performative};
-use crate::source::{Code, Diagnostic, Report, Sources, Span, count, enumerate};
+use crate::source::{Code, Diagnostic, Report, Sources, Span, count, enumerate_names};
 use crate::types::{Head, Move, Performative, Position, Protocol, Side};
 
 /// The most bytes of a message that are kept to show it later.
@@ -381,8 +381,7 @@ impl<'a> Judge<'a> {
                 names.each_ref().map(|it| shown(it)),
             ));
             if !others.is_empty() {
-                let participants =
-                    enumerate(others.iter().map(|([_, name], _)| format!("`{}`", shown(name))), "and");
+                let participants = enumerate_names(others.iter().map(|([_, name], _)| shown(name)), "and");
                 diagnostic.note(format!(
                     "it is also unfinished with {}: {participants}",
                     count(others.len(), "other")
@@ -401,7 +400,7 @@ fn spelled(name: &Name, message: &Message) -> CompactString {
 fn allowed(protocol: &Protocol, at: Position, names: [CompactString; 2]) -> String {
     let options = Side::BOTH.into_iter().filter_map(|side| {
         let own = protocol.allowed(at).filter(|(sender, _)| *sender == side);
-        let own = enumerate(own.map(|(_, performative)| format!("`{}`", performative.fipa_name())), "or");
+        let own = enumerate_names(own.map(|(_, performative)| performative.fipa_name()), "or");
         let who = match at {
             Position::START => format!("the `{}`", protocol.role(side)),
             _ => format!("`{}`", names[side as usize]),

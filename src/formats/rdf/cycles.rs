@@ -7,7 +7,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
 
 use super::{Document, Node, Triple};
-use crate::source::{Code, Diagnostic, enumerate};
+use crate::source::{Code, Diagnostic, enumerate_names};
 
 /// One warning for each group of named terms that are all below one another.
 pub(super) fn cycles(document: &Document, below: Node, noun: &str, instead: &str) -> Vec<Diagnostic> {
@@ -38,7 +38,7 @@ pub(super) fn cycles(document: &Document, below: Node, noun: &str, instead: &str
         let before = |step: &&Triple| Some(reached[&step.subject]).filter(|&step| step != last);
         let mut cycle = Vec::from_iter(std::iter::successors(Some(last), before));
         cycle[1..].reverse();
-        let names = enumerate(cycle.iter().map(|step| format!("`{}`", graph.short(step.subject))), "and");
+        let names = enumerate_names(cycle.iter().map(|step| graph.short(step.subject)), "and");
         let message = match cycle.len() {
             1 => format!("{names} is stated to be a {noun} of itself"),
             _ => format!("{names} form a {noun} cycle, which makes them equivalent"),

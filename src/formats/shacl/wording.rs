@@ -9,7 +9,7 @@ use super::validator::{self, Detail, Finding, REASONS, Validator};
 use super::{Validation, literal};
 use crate::formats::rdf::Node;
 use crate::formats::rdf::vocabulary::rdf;
-use crate::source::{Code, Diagnostic, count, enumerate};
+use crate::source::{Code, Diagnostic, count, enumerate, enumerate_names};
 
 /// How far a lone reason is followed into the shapes that it names in turn.
 const REASON_DEPTH: usize = 3;
@@ -204,10 +204,7 @@ impl Validation<'_> {
                 "is not allowed: the list of languages is empty".into()
             }
             Test::LanguageIn(ranges) => {
-                format!(
-                    "must be in the language {}",
-                    enumerate(ranges.iter().map(|it| format!("`{it}`")), "or")
-                )
+                format!("must be in the language {}", enumerate_names(ranges, "or"))
             }
             Test::In(members) if members.is_empty() => "is not allowed: the list of values is empty".into(),
             Test::In(members) => {

@@ -2,7 +2,7 @@
 
 use logos::Logos;
 
-use crate::source::{Code, Diagnostic, File, Span};
+use crate::source::{Code, Diagnostic, File, Span, java};
 use crate::syntax::ast::Name;
 
 #[derive(Debug, Default)]
@@ -123,8 +123,8 @@ impl Reader<'_> {
             return Err(self.unexpected("a text in double quotes"));
         }
         let quoted = self.lexer.slice();
-        let (text, span) = (unescape(&quoted[1..quoted.len() - 1]), self.advance());
-        let text = text.ok_or_else(|| {
+        let (units, span) = (java::decode(&quoted[1..quoted.len() - 1], b""), self.advance());
+        let text = units.and_then(|units| String::from_utf16(&units).ok()).ok_or_else(|| {
             let mut fault = Diagnostic::new(Code::BadZeus, span, "this text has an unknown escape");
             fault.help("a backslash is written `\\\\`");
             fault
@@ -151,14 +151,10 @@ impl Reader<'_> {
     }
 
     fn advance(&mut self) -> Span {
-        let span = self.span(self.lexer.span());
+        let span = self.file.span(self.lexer.span());
         self.passed.clear();
         self.next = self.lexer.next();
         span
-    }
-
-    fn span(&self, bytes: std::ops::Range<usize>) -> Span {
-        Span::new(self.file.base + bytes.start as u32, self.file.base + bytes.end as u32)
     }
 
     fn unexpected(&self, wanted: &str) -> Box<Diagnostic> {
@@ -177,28 +173,7 @@ impl Reader<'_> {
                 (format!("`{}`", first.escape_debug()), start..start + first.len_utf8())
             }
         };
-        Diagnostic::new(Code::BadZeus, self.span(bytes), format!("expected {wanted}, but found {found}"))
+        Diagnostic::new(Code::BadZeus, self.file.span(bytes), format!("expected {wanted}, but found {found}"))
             .into()
     }
-}
-
-/// Resolves the escapes of Java, whose `\u` gives one UTF-16 unit.
-fn unescape(mut rest: &str) -> Option<String> {
-    let mut units = Vec::new();
-    while let Some((before, after)) = rest.split_once('\\') {
-        units.extend(before.encode_utf16());
-        let (unit, length) = match after.chars().next()? {
-            'u' => (u16::from_str_radix(after.get(1..5)?, 16).ok()?, 5),
-            first @ '0'..='7' => {
-                let most = if first <= '3' { 3 } else { 2 };
-                let digits = after.chars().take(most).take_while(|digit| digit.is_digit(8)).count();
-                (u16::from_str_radix(&after[..digits], 8).ok()?, digits)
-            }
-            letter => (b"\n\t\r\x08\x0c\\'\""["ntrbf\\'\"".find(letter)?].into(), 1),
-        };
-        units.push(unit);
-        rest = &after[length..];
-    }
-    units.extend(rest.encode_utf16());
-    String::from_utf16(&units).ok()
 }

@@ -68,15 +68,13 @@ fn numbers(text: &str, separators: &[char]) -> Option<Vec<u16>> {
 
 /// As `1999-01-31`, so that the order of the texts is that of the days.
 fn date(text: &str) -> Option<String> {
-    let [day, month @ 1..=12, year @ ..=9999] = numbers(text, &['/', '-'])?[..] else { return None };
+    let [day, month, year @ ..=9999] = numbers(text, &['/', '-'])?[..] else { return None };
     let year = match year {
         ..70 => year + 2000,
         70..100 => year + 1900,
         _ => year,
     };
-    let is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-    let days = [31, 28 + u16::from(is_leap), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31][usize::from(month - 1)];
-    (1..=days).contains(&day).then(|| format!("{year:04}-{month:02}-{day:02}"))
+    Some(format!("{year:04}-{month:02}-{day:02}")).filter(|date| date.parse::<oxsdatatypes::Date>().is_ok())
 }
 
 /// In microseconds since midnight.
