@@ -36,7 +36,11 @@ pub fn command(folder: &Path, arguments: &str) -> Command {
 }
 
 pub fn tila_in(folder: &Path, arguments: &str) -> Outcome {
-    let output = command(folder, arguments).output().unwrap();
+    outcome_of(&mut command(folder, arguments))
+}
+
+pub fn outcome_of(command: &mut Command) -> Outcome {
+    let output = command.output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Outcome { status: output.status.code().expect("no signal ends it"), stdout, stderr }
 }

@@ -4,17 +4,16 @@ use std::path::Path;
 
 use tila::driver::check_ontology_text;
 
-use crate::support::{files, read};
+use crate::support::{fenced, files, read};
 
 /// `#! E1001` marks each line of a `turtle`, `xml` or `jsonld` block that gets a diagnostic. A block with no
 /// mark is not checked, since it may be a fragment.
 #[test]
 fn the_examples_of_the_manual_get_what_they_expect() {
     let pages = Vec::from_iter(files("spec", "md").into_iter().map(read));
-    let fences = ["```turtle\n", "```xml\n", "```jsonld\n"];
-    let blocks = pages.iter().flat_map(|page| fences.into_iter().flat_map(|fence| page.split(fence).skip(1)));
-    let examples =
-        Vec::from_iter(blocks.filter_map(|rest| rest.split("```").next()).filter(|it| it.contains("#! ")));
+    let blocks =
+        pages.iter().flat_map(|page| ["turtle", "xml", "jsonld"].map(|it| fenced(page, it)).concat());
+    let examples = Vec::from_iter(blocks.filter(|it| it.contains("#! ")));
     assert!(!examples.is_empty());
     for example in examples {
         let marks = example.lines().zip(1..).flat_map(|(line, number)| {

@@ -8,7 +8,8 @@ use serde_json::json;
 use tempfile::TempDir;
 use tila::repl::is_unfinished;
 
-use crate::support::{assert_same_lines, files, for_each_seed, join, read};
+use crate::command::outcome_of;
+use crate::support::{assert_same_lines, fenced, files, for_each_seed, join, read};
 
 struct Outcome {
     status: i32,
@@ -46,10 +47,10 @@ fn with_input(mut command: Command, folder: &Path, input: &str) -> Command {
 
 fn tila(arguments: &[&str], main: &str, input: &str) -> Outcome {
     let folder = folder_with(main);
-    let output = with_input(command(folder.path(), arguments), folder.path(), input).output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    let crate::command::Outcome { status, stdout, stderr } =
+        outcome_of(&mut with_input(command(folder.path(), arguments), folder.path(), input));
     assert!(!stdout.contains('\u{1b}') && !stderr.contains("panicked"), "{stdout}{stderr}");
-    Outcome { status: output.status.code().expect("no signal ends it"), stdout, stderr }
+    Outcome { status, stdout, stderr }
 }
 
 fn session(main: &str, input: &str) -> Outcome {
@@ -58,10 +59,6 @@ fn session(main: &str, input: &str) -> Outcome {
 
 fn query(main: &str, arguments: &[&str]) -> Outcome {
     tila(&[&["query", "main.agent"], arguments].concat(), main, "")
-}
-
-fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
-    page.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap()).collect()
 }
 
 #[test]
@@ -103,8 +100,8 @@ fn the_sessions_of_the_manual_are_what_happens() {
 /// They run one after the other, beside the page's first program.
 fn verify_sessions(page: &str, program: &str) {
     let (page, folder) = (read(page), TempDir::new().unwrap());
-    std::fs::write(folder.path().join(program), blocks(&page, "tila")[0]).unwrap();
-    let sessions = blocks(&page, "console");
+    std::fs::write(folder.path().join(program), fenced(&page, "tila")[0]).unwrap();
+    let sessions = fenced(&page, "console");
     assert!(sessions.len() > 3);
     for session in sessions {
         let mut lines = session.lines();

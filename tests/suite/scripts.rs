@@ -1,7 +1,6 @@
 //! TIL-Script, where a program with expectations cannot show it: the command, and malformed input.
 
 use std::path::Path;
-use std::process::Command;
 
 use tempfile::TempDir;
 use tila::compile;
@@ -9,6 +8,7 @@ use tila::driver::{self, Transcript, World};
 use tila::runtime::Options;
 use tila::source::Code;
 
+use crate::command::tila_in;
 use crate::support::{Random, files, for_each_seed, read, run_with};
 
 /// The exit status, stdout and stderr.
@@ -16,13 +16,8 @@ fn tila(command: &str, script: &str) -> (i32, String, String) {
     let folder = TempDir::new().unwrap();
     std::fs::write(folder.path().join("main.tils"), script).unwrap();
     std::fs::write(folder.path().join("main.agent"), "import \"main.tils\"\nPrintln(1)").unwrap();
-    let output = Command::new(env!("CARGO_BIN_EXE_tila"))
-        .current_dir(&folder)
-        .args(command.split(' '))
-        .output()
-        .unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    (output.status.code().expect("no signal ends it"), stdout, stderr)
+    let outcome = tila_in(folder.path(), command);
+    (outcome.status, outcome.stdout, outcome.stderr)
 }
 
 fn check(script: &str) -> driver::Checked {

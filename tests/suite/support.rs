@@ -141,3 +141,8 @@ pub fn examples() -> Vec<PathBuf> {
         .filter(can_run)
         .collect()
 }
+
+/// The blocks of code in one language on a page of the manual.
+pub fn fenced<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
+    page.split(&format!("```{language}\n")).skip(1).filter_map(|rest| rest.split("```").next()).collect()
+}

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use crate::measure::{Invocation, print_row, side_by_side};
+use crate::measure::{Invocation, expect_output, print_row, side_by_side};
 
 const CALLS: u64 = 100_000;
 
@@ -17,9 +17,7 @@ pub fn report() -> Result<(), String> {
     tila.0.extend([itself.clone(), "--serve".into()]);
     let samples = side_by_side(vec![&tila, &Invocation::of([&*itself, "--call"])])?;
     let checksum = format!("calls {}", CALLS * (CALLS + 1) / 2);
-    if let Some(wrong) = samples.iter().find(|sample| sample.output.trim() != checksum) {
-        return Err(format!("calls printed `{}` instead of `{checksum}`", wrong.output.trim()));
-    }
+    expect_output("calls", &samples, &checksum)?;
     print_row(&format!("calls {CALLS}"), &samples[0], Some(("bare pipes", &samples[1])));
     Ok(())
 }

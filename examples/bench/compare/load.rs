@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::measure::{Invocation, side_by_side};
+use crate::measure::{Invocation, expect_output, side_by_side};
 
 const ROWS: u64 = 1_000_000;
 
@@ -18,12 +18,9 @@ pub fn report() -> Result<(), String> {
     let megabytes = text.len() / 1_000_000;
     std::fs::write(&file, text).map_err(|error| error.to_string())?;
     let run = Invocation::of([env!("CARGO_BIN_EXE_tila"), "run", "examples/bench/load.agent", "--", &file]);
-    let (sample, checksum) =
-        (&side_by_side(vec![&run])?[0], format!("load {ROWS} {}", ROWS * (ROWS + 1) / 2));
-    if sample.output.trim() != checksum {
-        return Err(format!("load printed `{}` instead of `{checksum}`", sample.output.trim()));
-    }
+    let samples = side_by_side(vec![&run])?;
+    expect_output("load", &samples, &format!("load {ROWS} {}", ROWS * (ROWS + 1) / 2))?;
     println!("\n| CSV rows | Size | Time | Memory |\n| ---: | ---: | ---: | ---: |");
-    println!("| {ROWS} | {megabytes} MB | {sample} |");
+    println!("| {ROWS} | {megabytes} MB | {} |", samples[0]);
     Ok(())
 }

@@ -17,7 +17,7 @@ mod validate;
 
 use std::process::ExitCode;
 
-use measure::{Invocation, print_row, side_by_side};
+use measure::{Invocation, expect_output, print_row, side_by_side};
 use peers::Peer::{self, *};
 
 struct Workload {
@@ -94,9 +94,7 @@ fn compare(is_wanted: &dyn Fn(&str) -> bool) -> Result<(), String> {
         let tila = Invocation::tila(&format!("examples/bench/{name}.agent"), arguments);
         let samples =
             side_by_side(std::iter::once(&tila).chain(installed.iter().map(|(_, peer)| peer)).collect())?;
-        if let Some(wrong) = samples.iter().find(|sample| sample.output.trim() != *checksum) {
-            return Err(format!("{name} printed `{}` instead of `{checksum}`", wrong.output.trim()));
-        }
+        expect_output(name, &samples, checksum)?;
         let label = format!("{name} {arguments}");
         if installed.is_empty() {
             print_row(&label, &samples[0], None);

@@ -100,3 +100,11 @@ impl fmt::Display for Sample {
         write!(f, "{:.decimals$} ms | {} MB", self.seconds * 1e3, self.bytes / 1_000_000)
     }
 }
+
+/// Fails unless every run has printed the checksum, and nothing else.
+pub fn expect_output(name: &str, samples: &[Sample], checksum: &str) -> Result<(), String> {
+    match samples.iter().map(|sample| sample.output.trim()).find(|output| *output != checksum) {
+        Some(wrong) => Err(format!("{name} printed `{wrong}` instead of `{checksum}`")),
+        None => Ok(()),
+    }
+}

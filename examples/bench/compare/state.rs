@@ -1,6 +1,6 @@
 //! What `--state` costs: the same steps without it and with it, each time on a new file.
 
-use crate::measure::{Invocation, side_by_side};
+use crate::measure::{Invocation, expect_output, side_by_side};
 
 const STEPS: u64 = 1_000_000;
 
@@ -18,9 +18,7 @@ pub fn report() -> Result<(), String> {
         let kept = Invocation::of(["sh", "-c", &script, env!("CARGO_BIN_EXE_tila"), &file]);
         let (samples, checksum) =
             (side_by_side(vec![&plain, &kept])?, format!("state {}", STEPS * (rounds + 1) / 2));
-        if let Some(wrong) = samples.iter().find(|sample| sample.output.trim() != checksum) {
-            return Err(format!("state printed `{}` instead of `{checksum}`", wrong.output.trim()));
-        }
+        expect_output("state", &samples, &checksum)?;
         println!(
             "| {STEPS} | {facts} | {} | {} | {:.0} |",
             samples[0],

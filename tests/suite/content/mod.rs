@@ -8,7 +8,7 @@ use std::path::Path;
 use tila::driver::logs::content::{Content, Contents, Finding, Verdict};
 use tila::driver::{self, Checked, Transcript, World};
 
-use crate::support::{drawn, read};
+use crate::support::{drawn, fenced, read};
 
 const SHOP: &str = "examples/content/shop.agent";
 
@@ -315,11 +315,8 @@ fn zeus_facts_are_held_to_their_restrictions() {
 #[test]
 fn the_manuals_examples_are_true() {
     let pages = read("spec/content.md") + &read("spec/errors.md");
-    for (fence, language) in
-        [("```sl\n", "fipa-sl"), ("```til-script\n", "til-script"), ("```json-content\n", "json")]
-    {
-        let examples: String =
-            pages.split(fence).skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    for (fence, language) in [("sl", "fipa-sl"), ("til-script", "til-script"), ("json-content", "json")] {
+        let examples = fenced(&pages, fence).concat();
         assert!(!examples.is_empty());
         expect(file(SHOP), language, &examples);
     }

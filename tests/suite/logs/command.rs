@@ -8,7 +8,7 @@ use tila::formats::message::Form;
 
 use super::{corpus, read_clean};
 use crate::command::tila_in;
-use crate::support::{files, read};
+use crate::support::{fenced, files, read};
 
 const SHOP: &str = "examples/logs";
 
@@ -29,8 +29,7 @@ fn the_logs_in_the_manual_get_what_they_expect() {
     let pages = ["spec/errors.md", "spec/messages.md"].map(read).concat();
     let mut examples = 0;
     for form in Form::ALL.map(Form::name) {
-        for block in pages.split(&format!("```{form}\n")).skip(1).filter_map(|rest| rest.split("```").next())
-        {
+        for block in fenced(&pages, form) {
             let (mut log, mut expected) = (String::new(), Vec::new());
             for (line, number) in block.lines().zip(1..) {
                 let mut parts = line.split("--! ");

@@ -6,20 +6,14 @@ mod prompt;
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use tempfile::TempDir;
 
-use crate::command::{Outcome, command, folder_with, tila_in};
+use crate::command::{Outcome, command, folder_with, outcome_of, tila_in};
 use crate::support::{Random, assert_same_lines, examples, read};
 
 const RECORD: &str = "run main.agent --record run.rec";
-
-fn outcome_of(command: &mut Command) -> Outcome {
-    let output = command.output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Outcome { status: output.status.code().expect("no signal ends it"), stdout, stderr }
-}
 
 fn recording_in(folder: &TempDir) -> Vec<u8> {
     std::fs::read(folder.path().join("run.rec")).unwrap()

@@ -1,7 +1,7 @@
 //! Moving through a recording at the prompt.
 
-use super::{RECORD, outcome_of};
-use crate::command::{Outcome, command, folder_with, tila_in};
+use super::RECORD;
+use crate::command::{Outcome, command, folder_with, outcome_of, tila_in};
 use crate::support::{Random, join};
 
 const COUNTING: &str = r#"

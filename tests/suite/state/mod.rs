@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use tempfile::TempDir;
 
 use crate::command::{Outcome, tila_in};
-use crate::support::read;
+use crate::support::{fenced, read};
 
 /// A folder for a program and its state file.
 struct Site(TempDir);
@@ -58,7 +58,7 @@ fn runs(program: &str, runs: &[(&str, &str)]) -> Site {
 #[test]
 fn the_manuals_example_pages_once() {
     let page = read("spec/state.md");
-    let program = page.split("```tila\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    let program = fenced(&page, "tila")[0];
     runs(program, &[("-- db", "run 1\npaging for db\n"), ("-- db web", "run 2\npaging for web\n")]);
 }
 
