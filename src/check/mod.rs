@@ -24,6 +24,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 pub use constructions::content::{Records, Term, TermSort};
+pub use constructions::readings::Reading;
 pub use knowledge::satisfiable::Breach;
 pub use knowledge::taxonomy::{Inclusion, Sort};
 pub use prompt::explanation::{Premise, Probe};
@@ -45,6 +46,7 @@ pub struct Checker {
     /// The files of the library that were added because the program needs them.
     pub modules: HashSet<&'static str>,
     pub tests: Tests,
+    pub readings: constructions::readings::Readings,
 
     /// Warnings that are given only for a program without errors, which could have caused them.
     lints: Vec<Diagnostic>,

@@ -2,6 +2,7 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use encoding_rs::UTF_8;
 use indexmap::IndexSet;
@@ -10,7 +11,9 @@ use walkdir::{DirEntry, WalkDir};
 use super::{FAILED, Status, misused, print, remark, show_diagnostics};
 use crate::driver::{self, Unreadable};
 use crate::formats::file::{MAX_SOURCE, decode, encode_like, read_bytes};
-use crate::source::{Sources, count, has_extension, printable};
+use crate::source::{Diagnostic, File, Sources, count, has_extension, printable};
+use crate::tils::is_script;
+use crate::value::Notation;
 use crate::{bindings, formatter};
 
 #[derive(clap::Args)]
@@ -21,6 +24,17 @@ pub struct Arguments {
     /// Change nothing: list the files that are not formatted, and fail if there are any
     #[arg(long)]
     check: bool,
+    /// Also rewrite constructions into this notation, where the checker finds that they mean the same
+    #[arg(long, value_enum)]
+    notation: Option<Target>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Target {
+    /// '['+ x '1]
+    Til,
+    /// '(x + 1)
+    Plain,
 }
 
 const STDIN: &str = "-";
@@ -55,7 +69,7 @@ pub fn fmt(arguments: Arguments) -> Status {
 
 /// A file that is named counts whatever it is called, unless it is plainly of another sort.
 fn sources_in(path: &Path) -> Vec<Result<PathBuf, Unreadable>> {
-    let is_tila = |path: &Path| has_extension(path, "agent");
+    let is_tila = |path: &Path| has_extension(path, "agent") || is_script(path);
     if path == Path::new(STDIN) || !path.is_dir() {
         let is_foreign = driver::is_source(path) && !is_tila(path);
         return vec![if is_foreign {
@@ -86,10 +100,12 @@ fn format_file(path: &Path, arguments: &Arguments) -> Result<bool, u8> {
     let mut sources = Sources::default();
     let file =
         sources.add(path.display().to_string(), decode(path, bytes.clone(), UTF_8).map_err(misused)?, false);
-    let text = formatter::format(&file).map_err(|diagnostics| {
-        show_diagnostics(&diagnostics, &sources);
-        FAILED
-    })?;
+    let rewritten = match arguments.notation.filter(|_| !is_script(path)) {
+        Some(Target::Til) => Some(in_notation(&file, Notation::Til, &mut sources)?),
+        Some(Target::Plain) => Some(in_notation(&file, Notation::Plain, &mut sources)?),
+        None => None,
+    };
+    let text = formatter::format(rewritten.as_ref().unwrap_or(&file)).map_err(|it| refuse(&it, &sources))?;
     let is_changed = text != file.text;
     if arguments.check {
         print(&first_change(&file.name, &file.text, &text).unwrap_or_default())?;
@@ -100,6 +116,27 @@ fn format_file(path: &Path, arguments: &Arguments) -> Result<bool, u8> {
             .map_err(|error| misused(format!("cannot write `{}`: {error}", path.display())))?;
     }
     Ok(is_changed)
+}
+
+fn in_notation(file: &Arc<File>, notation: Notation, sources: &mut Sources) -> Result<Arc<File>, u8> {
+    let sites = formatter::sites(file, notation).map_err(|diagnostics| refuse(&diagnostics, sources))?;
+    if sites.is_empty() {
+        return Ok(file.clone());
+    }
+    let rewritten = driver::notation::rewrite(file, &sites, notation).map_err(|checked| {
+        refuse(checked.diagnostics(), checked.sources());
+        remark(&format!("`{}` is left as it is: `--notation` needs a program without errors\n", file.name));
+        FAILED
+    })?;
+    for span in rewritten.kept {
+        remark(&format!("{}: this construction keeps its notation\n", sources.place(span)));
+    }
+    Ok(sources.add(&*file.name, rewritten.text, false))
+}
+
+fn refuse(diagnostics: &[Diagnostic], sources: &Sources) -> u8 {
+    show_diagnostics(diagnostics, sources);
+    FAILED
 }
 
 fn read_stdin(name: &Path) -> Result<Vec<u8>, Unreadable> {

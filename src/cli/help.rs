@@ -53,6 +53,7 @@ fn examples(command: &str) -> &'static [(&'static str, &'static str)] {
             ("tila fmt", "every source file in and under this folder"),
             ("tila fmt main.agent tests.agent", "only these"),
             ("tila fmt --check main.agent", "only tell whether it would change"),
+            ("tila fmt --notation til main.agent", "also write constructions as TIL-Script does"),
         ],
         "repl" => &[
             ("tila repl", "an empty community"),

@@ -6,6 +6,7 @@ mod load;
 pub mod logs;
 mod modules;
 pub mod network;
+pub mod notation;
 mod ontologies;
 mod output;
 pub mod recording;

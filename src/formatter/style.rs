@@ -78,7 +78,7 @@ fn join<'a>(out: &mut Docs<'a>, gap: &Gap<'a>, space: &'static str, level: usize
 }
 
 /// The gap before an entry, which keeps a blank line if its line must break anyway.
-fn entry_line<'a>(out: &mut Docs<'a>, gap: &Gap<'a>, line: Line, follows_entry: bool) {
+pub fn entry_line<'a>(out: &mut Docs<'a>, gap: &Gap<'a>, line: Line, follows_entry: bool) {
     let line = if gap.comments.is_empty() { line } else { Line::hard(line.level) };
     let follows_text = follows_entry || gap.comments.iter().any(|comment| comment.breaks > 0);
     comments(out, gap, line.level, follows_entry);
@@ -86,9 +86,9 @@ fn entry_line<'a>(out: &mut Docs<'a>, gap: &Gap<'a>, line: Line, follows_entry: 
 }
 
 /// The gap before a closer. Its comments belong inside.
-fn close<'a>(out: &mut Docs<'a>, gap: &Gap<'a>, line: Line, inner_level: usize, follows_entry: bool) {
+pub fn close<'a>(out: &mut Docs<'a>, gap: &Gap<'a>, line: Line, inner_level: usize, follows_entry: bool) {
     comments(out, gap, inner_level, follows_entry);
-    out.push(Doc::Line(if gap.comments.is_empty() { line } else { Line::hard(0) }));
+    out.push(Doc::Line(if gap.comments.is_empty() { line } else { Line::hard(line.level) }));
 }
 
 /// Whether a space parts two neighbours in a construct.
@@ -105,8 +105,9 @@ fn is_spaced(kind: Kind, left: &Tree, right: &Tree) -> bool {
         (_, Comma | Dot | Colon | Question | AtTw | Range | RangeInclusive | CallParen | IndexBracket) => {
             false
         }
-        // `\w\t`.
+        // `\w\t[…]`, as TIL writes a proposition.
         (Some(Lower), Backslash) => kind != Kind::TilClosure,
+        (Some(Lower), OpenBracket) => kind != Kind::TilClosure || left.first().text != "t",
         _ => true,
     }
 }

@@ -51,10 +51,10 @@ impl<'a> Page<'a> {
             return Err(diagnostics);
         }
         let marks = marks(&statements);
-        let gap = Gap { breaks: 1, ..Gap::default() };
-        let mut builder = Builder { file, lexemes: &lexemes, marks: &marks, gap, read: file.base };
+        let mut builder =
+            Builder { file, lexemes: &lexemes, marks: &marks, gap: Gap::first(), read: file.base };
         let statements = builder.entries(Kind::Plain);
-        builder.read_gap(file.base + file.text.len() as u32);
+        builder.read_gap(file.whole().end);
         Ok(Page { statements, end: builder.gap })
     }
 
@@ -81,12 +81,31 @@ fn difference(ours: &[Tree], theirs: &[Tree]) -> Option<Span> {
     })
 }
 
-impl Gap<'_> {
+impl<'a> Gap<'a> {
+    /// The one at the start of a file, where no code comes before a comment.
+    pub fn first() -> Gap<'a> {
+        Gap { breaks: 1, ..Gap::default() }
+    }
+
+    /// Between two tokens there are only blanks and comments, and before the first perhaps `#!`.
+    pub fn read(&mut self, text: &'a str) {
+        let mut since = 0;
+        for (index, line) in text.split('\n').enumerate() {
+            // A separator on a line of its own makes no blank line.
+            self.breaks = self.breaks.max(index - since);
+            let text = line.trim_matches(is_blank);
+            if !text.is_empty() {
+                self.comments.push(Comment { text, breaks: std::mem::take(&mut self.breaks) });
+                since = index;
+            }
+        }
+    }
+
     pub fn has_line_break(&self) -> bool {
         self.breaks > 0 || !self.comments.is_empty()
     }
 
-    fn says_the_same(&self, other: &Gap) -> bool {
+    pub fn says_the_same(&self, other: &Gap) -> bool {
         self.comments.iter().map(|it| it.text).eq(other.comments.iter().map(|it| it.text))
     }
 }
@@ -215,7 +234,7 @@ impl<'a> Builder<'a, '_> {
         };
         // A comment between the two halves of a keyword comes after both.
         if let (Some(start), Some(end)) = (text.find("--"), text.rfind('\n')) {
-            self.read_blanks(&text[start..end]);
+            self.gap.read(&text[start..end]);
         }
         Word { token, text: phrase, span, gap }
     }
@@ -225,28 +244,10 @@ impl<'a> Builder<'a, '_> {
         self.lexemes = &self.lexemes[count..];
         self.read_gap(span.start);
         self.read = span.end;
-        (span, self.slice(span))
+        (span, self.file.slice(span))
     }
 
     fn read_gap(&mut self, end: u32) {
-        self.read_blanks(self.slice(Span::new(self.read, end)));
-    }
-
-    /// Between two tokens there are only blanks and comments, and before the first perhaps `#!`.
-    fn read_blanks(&mut self, text: &'a str) {
-        let mut since = 0;
-        for (index, line) in text.split('\n').enumerate() {
-            // A separator on a line of its own makes no blank line.
-            self.gap.breaks = self.gap.breaks.max(index - since);
-            let text = line.trim_matches(is_blank);
-            if !text.is_empty() {
-                self.gap.comments.push(Comment { text, breaks: std::mem::take(&mut self.gap.breaks) });
-                since = index;
-            }
-        }
-    }
-
-    fn slice(&self, span: Span) -> &'a str {
-        &self.file.text[(span.start - self.file.base) as usize..(span.end - self.file.base) as usize]
+        self.gap.read(self.file.slice(Span::new(self.read, end)));
     }
 }

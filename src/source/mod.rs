@@ -83,6 +83,10 @@ impl File {
         (line, starts[line])
     }
 
+    pub fn slice(&self, span: Span) -> &str {
+        &self.text[self.range(span)]
+    }
+
     fn range(&self, span: Span) -> std::ops::Range<usize> {
         (span.start - self.base) as usize..((span.end - self.base) as usize).min(self.text.len())
     }

@@ -27,8 +27,10 @@ use crate::source::{Code, Diagnostic, Span, put_in_order};
 use crate::types::FunctionId;
 use crate::value::Value;
 pub use content::read_constructions;
+pub use lexer::Token;
 pub use load::Read;
 use names::{Function, Module};
+pub use parser::tokens;
 
 /// The exit status of a script that ends in an error.
 pub const FAILED: u8 = 255;

@@ -48,6 +48,19 @@ pub fn parse(file: &File, diagnostics: &mut Vec<Diagnostic>) -> Vec<Sentence> {
     sentences
 }
 
+/// The tokens of a script that parses.
+pub fn tokens(file: &File) -> Result<Vec<(Token, Span)>, Vec<Diagnostic>> {
+    let mut diagnostics = Vec::new();
+    parse(file, &mut diagnostics);
+    if !diagnostics.is_empty() {
+        return Err(diagnostics);
+    }
+    Ok(Token::lexer(&file.text)
+        .spanned()
+        .filter_map(|(token, range)| Some((token.ok()?, file.span(range))))
+        .collect())
+}
+
 impl Reader<'_> {
     fn spelling(&self, span: Span) -> &str {
         &self.file.text[(span.start - self.file.base) as usize..(span.end - self.file.base) as usize]

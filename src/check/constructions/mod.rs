@@ -4,5 +4,6 @@ mod addition;
 pub(super) mod content;
 mod quantifier;
 pub(super) mod quote;
+pub(super) mod readings;
 mod template;
 mod til;

@@ -3,7 +3,7 @@
 //! What is under a `'` is checked like any other code, which gives its type. Then it is turned into
 //! a `Template`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use indexmap::IndexMap;
@@ -27,6 +27,8 @@ pub struct Quoting {
     holes: HashMap<Span, Expr>,
     /// The names and numbers whose value depends on the type wanted of them.
     pub constants: HashMap<Span, Value>,
+    /// The offices that are named where an intension is wanted.
+    pub de_dicto: HashSet<Span>,
     /// The variables that nothing binds.
     pub free: IndexMap<Rc<str>, LocalId>,
     /// The variables that conditions introduce.
@@ -84,6 +86,7 @@ impl Checker {
             _ if ty.find(&Type::is_error).is_some() => Type::construction(order, Type::DYNAMIC),
             _ => Type::construction(order, ty),
         };
+        self.note_construction(inner, &quoting, span);
         match self.template(inner, &quoting) {
             Ok(template) => build(template, &mut quoting, span).cast(ty).folded(),
             Err(span) => self.unquotable(span),
@@ -138,7 +141,7 @@ impl Checker {
     }
 
     /// Runs a check whose diagnostics another check of the same code will give.
-    fn in_isolation<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn in_isolation<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
         let errors = self.diagnostics.len();
         let checked = check(self);
         self.diagnostics.truncate(errors);

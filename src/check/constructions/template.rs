@@ -70,6 +70,9 @@ impl Checker {
             Duration(length) => return Ok(object(Value::Duration(*length as u64))),
             Text(text) => return Ok(object(Value::text(&**text))),
             Variable(name) => return Ok(Template::Value(Value::variable(&name.text, Value::None))),
+            Entity(name) if quoting.de_dicto.contains(&expr.span) => {
+                return Ok(self.entity_template(expr, name));
+            }
             // A relation without arguments is applied by naming it.
             Entity(name)
                 if self

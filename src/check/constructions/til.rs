@@ -264,7 +264,9 @@ impl Checker {
             Some(wanted) if wanted.head() == Head::Relation => {
                 return Expr::constant(Value::symbol(shape), wanted.clone(), expr.span);
             }
-            Some(wanted) if wanted.extension().is_some() => {}
+            Some(wanted) if wanted.extension().is_some() => {
+                self.body.quoting.iter_mut().for_each(|quoting| _ = quoting.de_dicto.insert(expr.span));
+            }
             _ if arity == 0 => {
                 return self.infer(&build::call(expr.clone(), Vec::new(), expr.span), None);
             }

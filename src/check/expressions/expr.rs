@@ -20,6 +20,7 @@ impl Checker {
     /// Checks an expression. `hint` is the type that its place would like, which it need not have.
     /// A hint of `Unit` means that the value is not used.
     pub(in crate::check) fn infer(&mut self, expr: &ast::Expr, hint: Option<&Type>) -> Expr {
+        self.note_reading(expr, false);
         let checked = self.infer_form(expr, hint);
         self.live.iter_mut().for_each(|live| live.note_type(expr.span, &checked.ty));
         if let Some(quoting) = &mut self.body.quoting {

@@ -118,6 +118,7 @@ impl Checker {
                 })
             }
             ast::ExprKind::Trivialization(inner) if !inner.is_self_constructing() => {
+                self.note_construction(inner, &Default::default(), pattern.span);
                 self.quote_pattern(inner, subject, names, goals)
             }
             ast::ExprKind::Range { .. } => {

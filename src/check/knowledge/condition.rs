@@ -204,6 +204,7 @@ impl Checker {
     fn goal(&mut self, item: &ast::Expr, builder: &mut Builder) {
         use ast::ExprKind::{Binary, Exists, From, Not, Tuple};
         self.live.iter_mut().for_each(|live| live.note_conjunct(item));
+        self.note_reading(item, true);
         if let Some(fact) = self.valuation(item) {
             return self.goal(&fact, builder);
         }

@@ -1,7 +1,9 @@
 //! `tila fmt`.
 
 mod command;
+mod notation;
 mod properties;
+mod scripts;
 mod style;
 
 use std::sync::Arc;
@@ -36,7 +38,7 @@ fn blocks(page: &str, fence: &str) -> Vec<(usize, String)> {
 
 /// Every file and every block of the manual in one language, with its place.
 fn sources(extension: &str, fence: &str) -> Vec<(String, String)> {
-    let paths = ["examples", "stdlib", "tests"].into_iter().flat_map(|root| files(root, extension));
+    let paths = ["examples", "src", "stdlib", "tests"].into_iter().flat_map(|root| files(root, extension));
     let mut sources: Vec<_> = paths.map(|path| (path.display().to_string(), read(&path))).collect();
     for path in ["README.md", "spec", "examples"].into_iter().flat_map(|root| files(root, "md")) {
         let blocks = blocks(&read(&path), fence).into_iter();
