@@ -8,6 +8,7 @@ mod fmt;
 mod help;
 mod logs;
 mod memory;
+mod nats;
 mod new;
 mod progress;
 mod query;

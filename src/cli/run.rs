@@ -33,13 +33,15 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     state: Option<PathBuf>,
     /// Share the agents out over this many threads
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS), conflicts_with = "nats")]
     threads: Option<u16>,
     #[command(flatten)]
     record: super::replay::Record,
     /// What the program gets from Args()
     #[arg(last = true, value_name = "ARGS")]
     arguments: Vec<String>,
+    #[command(flatten)]
+    node: super::nats::Node,
 }
 
 #[cfg(feature = "view")]
@@ -60,6 +62,7 @@ impl Arguments {
             log: Default::default(),
             state: None,
             threads: None,
+            node: Default::default(),
             record: super::replay::Record::to(recording),
             arguments: settings.arguments.clone(),
         }
@@ -71,7 +74,7 @@ pub fn duration(text: &str) -> Result<i64, &'static str> {
 }
 
 pub fn run(
-    Arguments { file, simulate, seed, until, trace, log, state, threads, record, arguments }: Arguments,
+    Arguments { file, simulate, seed, until, trace, log, state, threads, record, arguments, node }: Arguments,
 ) -> Status {
     let threads = usize::from(threads.unwrap_or(1));
     if threads > 1 && (state.is_some() || record.is_wanted()) {
@@ -100,7 +103,9 @@ pub fn run(
         return super::threads::run(threads, &file, &files, program, world, log, options);
     }
     // A run that is turned away from the state must not empty the log of the one that has it.
-    let kept = state.clone().map(|path| super::state::open(path, &mut world)).transpose()?;
+    let mut kept = state.clone().map(|path| super::state::open(path, &mut world)).transpose()?;
+    let membership =
+        node.join((checked, &program), &mut world, kept.as_mut().map(|it| &mut it.state), until)?;
     let header = || Header {
         state: kept.as_ref().map(|kept| kept.state.rows().clone()),
         ..Header::new(&file, files, arguments, until, !simulate)
@@ -115,5 +120,6 @@ pub fn run(
     };
     console.finish().map_err(output_failed)?;
     record.finish(reel)?;
+    super::nats::finish(membership)?;
     Ok(summary?.status)
 }

@@ -23,6 +23,8 @@ mod limits;
 mod logs;
 mod manual;
 mod matcher;
+#[cfg(all(feature = "nats", feature = "sqlite"))]
+mod nodes;
 mod ontologies;
 mod planning;
 mod rdf;

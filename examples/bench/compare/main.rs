@@ -6,6 +6,8 @@ mod explore;
 mod load;
 mod logs;
 mod measure;
+#[cfg(feature = "nats")]
+mod nodes;
 mod peers;
 mod pizza;
 mod planning;
@@ -67,10 +69,15 @@ const REPORTS: &[(&str, Report)] = &[
     ("explore", explore::report),
     ("recording", recording::report),
     ("threads", threads::report),
+    #[cfg(feature = "nats")]
+    ("nodes", nodes::report),
 ];
 
 fn main() -> ExitCode {
-    if let Some(played) = calls::play() {
+    let played = calls::play();
+    #[cfg(feature = "nats")]
+    let played = played.or_else(nodes::play);
+    if let Some(played) = played {
         return played.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
     let wanted: Vec<String> =

@@ -1,5 +1,8 @@
 //! What carries parcels between nodes: queues between threads, or a NATS server between processes.
 
+pub mod journal;
+#[cfg(feature = "nats")]
+pub mod nats;
 pub mod threads;
 
 use std::time::Duration;
@@ -68,6 +71,8 @@ impl World {
         }
         if waits && arrivals.is_empty() {
             self.supervisor.exchange(orders, left.filter(|_| !is_simulated), events);
+            // A node that has slept may have lost its right to act.
+            network.visit(Visit { parcels: Vec::new(), phase: Phase::Busy }, bell, &mut arrivals);
         } else if *has_programs && !is_simulated {
             self.supervisor.exchange(orders, Some(Duration::ZERO), events);
         }

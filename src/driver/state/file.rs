@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, Result, Transaction, params};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Result, Transaction, params};
 
 use super::Unusable;
+use crate::driver::network::journal::{Entry, Payload};
 use crate::runtime::rows::*;
 
 /// "Tila", in the header of the database.
@@ -39,6 +40,18 @@ CREATE TRIGGER remove_agent AFTER DELETE ON agents BEGIN
   DELETE FROM rules WHERE agent = old.agent;
   DELETE FROM interests WHERE agent = old.agent;
   DELETE FROM work WHERE agent = old.agent;
+END;
+";
+
+/// Only the file of a node has these.
+const NODE_TABLES: &str = "
+CREATE TABLE IF NOT EXISTS node (one INTEGER PRIMARY KEY, standing TEXT NOT NULL) STRICT;
+CREATE TABLE IF NOT EXISTS outbox (number INTEGER PRIMARY KEY, subject TEXT NOT NULL,
+  payload BLOB NOT NULL, continues INTEGER NOT NULL) STRICT;
+CREATE TABLE IF NOT EXISTS notices (key TEXT PRIMARY KEY, notice TEXT NOT NULL) STRICT;
+CREATE TRIGGER IF NOT EXISTS leave_community AFTER DELETE ON node BEGIN
+  DELETE FROM outbox;
+  DELETE FROM notices;
 END;
 ";
 
@@ -135,8 +148,30 @@ impl StateFile {
         Ok((StateFile { connection, is_new }, rows))
     }
 
+    /// What it holds of a node, if it has been one.
+    pub fn share(&self) -> Result<Option<Entry>, Unusable> {
+        let connection = &self.connection;
+        if !connection.table_exists(None, "node")? {
+            return Ok(None);
+        }
+        let standing = connection.query_row("SELECT standing FROM node", [], |row| row.get(0));
+        let Some(standing) = standing.optional()? else { return Ok(None) };
+        let payload = |row: &rusqlite::Row| {
+            let number = row.get::<_, i64>(0)? as u64;
+            Ok(Payload { number, subject: row.get(1)?, bytes: row.get(2)?, continues: row.get(3)? })
+        };
+        let mut outbox = connection.prepare("SELECT * FROM outbox ORDER BY number")?;
+        let mut notices = connection.prepare("SELECT * FROM notices ORDER BY rowid")?;
+        Ok(Some(Entry {
+            standing,
+            outbox: outbox.query_map([], payload)?.collect::<Result<_>>()?,
+            published: 0,
+            notices: notices.query_map([], |row| row.try_into())?.collect::<Result<_>>()?,
+        }))
+    }
+
     /// Returns once the changes are on the disk.
-    pub fn commit(&mut self, changes: &Changes) -> Result<(), Unusable> {
+    pub fn commit(&mut self, changes: &Changes, entry: Option<&Entry>) -> Result<(), Unusable> {
         if changes.is_first {
             self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
             self.connection.pragma_update(None, "journal_mode", "WAL")?;
@@ -154,8 +189,30 @@ impl StateFile {
         remove(&transaction, "facts WHERE agent = ? AND age = ?", changes.removed_facts.iter().copied())?;
         remove(&transaction, "work WHERE agent = ? AND serial = ?", changes.removed_work.iter().copied())?;
         write(&transaction, &changes.written)?;
+        if let Some(entry) = entry {
+            if changes.is_first {
+                transaction.execute_batch(NODE_TABLES)?;
+            }
+            write_entry(&transaction, entry)?;
+        }
         Ok(transaction.commit()?)
     }
+}
+
+fn write_entry(transaction: &Transaction, entry: &Entry) -> Result<()> {
+    transaction.execute("REPLACE INTO node VALUES (1, ?)", [&entry.standing])?;
+    transaction.execute("DELETE FROM outbox WHERE number <= ?", [entry.published as i64])?;
+    let mut post = transaction.prepare("INSERT INTO outbox VALUES (?, ?, ?, ?)")?;
+    for Payload { number, subject, bytes, continues } in &entry.outbox {
+        post.execute(params![*number as i64, subject, bytes, continues])?;
+    }
+    for (key, notice) in &entry.notices {
+        match notice {
+            Some(notice) => transaction.execute("REPLACE INTO notices VALUES (?, ?)", [key, notice])?,
+            None => transaction.execute("DELETE FROM notices WHERE key = ?", [key])?,
+        };
+    }
+    Ok(())
 }
 
 fn remove(

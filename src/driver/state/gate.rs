@@ -2,6 +2,7 @@
 
 use super::Unusable;
 use super::file::StateFile;
+use crate::driver::network::journal::Journal;
 use crate::runtime::exchange::{Contents, Event, Order, Source};
 use crate::runtime::rows::Changes;
 use crate::runtime::{Host, Instant, Sent};
@@ -20,6 +21,7 @@ enum Held {
 pub struct Gate<'h> {
     host: &'h mut dyn Host,
     file: StateFile,
+    journal: Option<Box<dyn Journal>>,
     held: Vec<Held>,
     held_bytes: usize,
     /// Whether the output has lost its reader.
@@ -29,8 +31,8 @@ pub struct Gate<'h> {
 }
 
 impl<'h> Gate<'h> {
-    pub fn new(host: &'h mut dyn Host, file: StateFile) -> Gate<'h> {
-        Gate { host, file, held: Vec::new(), held_bytes: 0, is_closed: false, failure: None }
+    pub fn new(host: &'h mut dyn Host, file: StateFile, journal: Option<Box<dyn Journal>>) -> Gate<'h> {
+        Gate { host, file, journal, held: Vec::new(), held_bytes: 0, is_closed: false, failure: None }
     }
 
     /// False if there is no room for that much more.
@@ -43,7 +45,8 @@ impl<'h> Gate<'h> {
         self.failure.is_none()
     }
 
-    fn commit(&mut self, changes: &Changes) -> Result<(), Unusable> {
+    /// Then lets out what has been held: the output, and after it the messages for other nodes.
+    pub fn commit(&mut self, mut changes: Changes) -> Result<(), Unusable> {
         // Otherwise no later run could read the file.
         if changes
             .written
@@ -52,10 +55,17 @@ impl<'h> Gate<'h> {
         {
             return Err(Unusable::Other(format!("a value is nested more than {} deep", json::MAX_DEPTH)));
         }
-        if *changes == Changes::default() { Ok(()) } else { self.file.commit(changes) }
+        let parcels = std::mem::take(&mut changes.parcels);
+        let entry = self.journal.as_mut().and_then(|journal| journal.entry(parcels));
+        if entry.is_some() || changes != Changes::default() {
+            self.file.commit(&changes, entry.as_ref())?;
+        }
+        self.release();
+        self.journal.iter_mut().zip(entry).for_each(|(journal, entry)| journal.committed(entry));
+        Ok(())
     }
 
-    pub fn release(&mut self) {
+    fn release(&mut self) {
         self.held_bytes = 0;
         for held in self.held.drain(..) {
             match held {
@@ -73,10 +83,7 @@ impl<'h> Gate<'h> {
 impl Host for Gate<'_> {
     fn keep(&mut self, changes: Changes) -> bool {
         if self.failure.is_none() {
-            self.failure = self.commit(&changes).err();
-        }
-        if self.failure.is_none() {
-            self.release();
+            self.failure = self.commit(changes).err();
         }
         self.failure.is_none() && !self.is_closed
     }

@@ -5,9 +5,10 @@ mod file;
 mod gate;
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::network::journal::{Entry, Journal};
 use super::{Checked, Clock, World, with_stack};
 use crate::bytecode::Program;
 use crate::runtime::recording::Writer;
@@ -18,7 +19,7 @@ use gate::Gate;
 
 #[cfg(not(feature = "sqlite"))]
 mod file {
-    use super::{Path, Rows, Unusable};
+    use super::{Entry, Path, Rows, Unusable};
 
     pub enum StateFile {}
 
@@ -27,7 +28,15 @@ mod file {
             Err(Unusable::Other(crate::source::left_out("sqlite")))
         }
 
-        pub fn commit(&mut self, _: &crate::runtime::rows::Changes) -> Result<(), Unusable> {
+        pub fn share(&self) -> Result<Option<Entry>, Unusable> {
+            match *self {}
+        }
+
+        pub fn commit(
+            &mut self,
+            _: &crate::runtime::rows::Changes,
+            _: Option<&Entry>,
+        ) -> Result<(), Unusable> {
             match *self {}
         }
     }
@@ -38,6 +47,10 @@ pub struct State {
     file: StateFile,
     rows: Rows,
     has_real_clock: bool,
+    pub(super) path: PathBuf,
+    /// What the file holds of a node, and the network that adds to that in this run.
+    pub(super) share: Option<Entry>,
+    pub(super) journal: Option<Box<dyn Journal>>,
 }
 
 /// Why a state file cannot be read or written.
@@ -79,7 +92,14 @@ impl State {
         let (file, rows) = StateFile::open(path)?;
         let (Clock::Simulated(start) | Clock::Real(start, _)) = &mut world.clock;
         *start = rows.clock().map_or(*start, |clock| clock.max(*start));
-        Ok(State { file, rows, has_real_clock: matches!(world.clock, Clock::Real(..)) })
+        Ok(State {
+            share: file.share()?,
+            file,
+            rows,
+            has_real_clock: matches!(world.clock, Clock::Real(..)),
+            path: path.canonicalize().unwrap_or_else(|_| path.into()),
+            journal: None,
+        })
     }
 
     /// What the run will start from.
@@ -98,7 +118,7 @@ impl State {
         warn: impl Fn(&str),
     ) -> Result<Summary, Unkept> {
         let layout = Layout::new(&checked.checker.borrow().program, &program);
-        let mut gate = Gate::new(host, self.file);
+        let mut gate = Gate::new(host, self.file, self.journal);
         let summary = with_stack(|| {
             let port = Port::new(&mut gate, writer);
             let (runtime, warnings) =
@@ -111,13 +131,10 @@ impl State {
             let why = "a step was still running at the end, so all since the last commit is undone";
             gate.failure.get_or_insert(Unusable::Other(why.into()));
         }
-        match gate.failure.take() {
-            Some(failure) => Err(Unkept::Unusable(failure)),
-            None => {
-                // These are the reports on how the run ended.
-                gate.release();
-                Ok(summary)
-            }
+        // This lets out the reports on how the run ended, and notes that a node's outbox has emptied.
+        if gate.failure.is_none() {
+            gate.failure = gate.commit(Default::default()).err();
         }
+        gate.failure.take().map_or(Ok(summary), |failure| Err(Unkept::Unusable(failure)))
     }
 }

@@ -101,6 +101,11 @@ impl Message {
         self.others.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map(|(_, it)| &*it.text)
     }
 
+    /// Whether its language says that its content is JSON.
+    pub fn has_json(&self) -> bool {
+        self.get(Parameter::Language).is_some_and(wire::is_json)
+    }
+
     fn parameters(&self) -> impl Iterator<Item = (Parameter, &str)> {
         Parameter::ALL.into_iter().filter_map(|parameter| Some((parameter, self.get(parameter)?)))
     }

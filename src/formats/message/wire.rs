@@ -71,7 +71,7 @@ pub fn parse(text: &str, draft: &mut Draft) -> Parsed<usize> {
     Ok(length)
 }
 
-fn is_json(language: &str) -> bool {
+pub fn is_json(language: &str) -> bool {
     [JSON, "json"].iter().any(|it| it.eq_ignore_ascii_case(language))
 }
 
@@ -235,7 +235,7 @@ pub fn write(message: &Message, out: &mut String) {
         write_field(field_of(Key::Text(parameter)), value, out);
     }
     write_others(&message.others, out);
-    let is_json = message.get(Parameter::Language).is_some_and(is_json);
+    let is_json = message.has_json();
     match &message.content {
         None => {}
         Some(Datum { text, is_expression: true }) => write_field(CONTENT_EXPRESSION, text, out),
