@@ -1,4 +1,4 @@
-//! Runs of recipes: waiting, resuming, time limits, and the recipes that they start.
+//! Runs of recipes: waiting, resuming, and the recipes that they start.
 //!
 //! A handler that never waits has no record here. One is made the first time it is needed.
 
@@ -13,11 +13,12 @@ use super::listening::Listening;
 use super::machine::closure_call;
 use super::step::Next;
 use super::timers::{Timer, TimerKey};
+use super::unwinding::Deadline;
 use crate::bytecode::Instruction;
 use crate::bytecode::operand::Write;
 use crate::source::Span;
 use crate::types::{AgentId, TableId, TriggerId};
-use crate::value::{FailureKind, Fault, Handle, Outcome, Slots, Value, show_duration};
+use crate::value::{FailureKind, Fault, Handle, Outcome, Slots, Value};
 use crate::vm::Suspended;
 
 slotmap::new_key_type! {
@@ -77,14 +78,6 @@ pub enum Wait {
     Condition(TableId, Slots),
 }
 
-struct Deadline {
-    timer: TimerKey,
-    limit: i64,
-    has_passed: bool,
-    /// It passed during a cleanup, and takes effect after it.
-    is_held_back: bool,
-}
-
 pub struct Instance {
     pub agent: AgentId,
     pub origin: Origin,
@@ -99,17 +92,17 @@ pub struct Instance {
     pub opened: Vec<(u64, Seat)>,
     pub is_suspended: bool,
     waits: u32,
-    deadlines: Vec<Deadline>,
+    pub deadlines: Vec<Deadline>,
     /// For each cleanup that it is in, how many of the deadlines lie outside that.
-    cleanups: Vec<usize>,
+    pub cleanups: Vec<usize>,
     /// The recipes that it has started, oldest first, each with its serial number.
     started: Vec<(u64, InstanceId)>,
     awaiters: Vec<Ticket>,
     /// How its wait ended while it was suspended.
-    postponed: Option<Outcome>,
-    is_stopping: bool,
+    pub postponed: Option<Outcome>,
+    pub is_stopping: bool,
     /// It was stopped during a cleanup, and unwinds after it.
-    is_stop_held_back: bool,
+    pub is_stop_held_back: bool,
 }
 
 impl Ticket {
@@ -127,13 +120,6 @@ impl Ticket {
 impl Running {
     pub fn idle(agent: AgentId) -> Running {
         Running { agent, origin: Origin::default(), instance: None }
-    }
-}
-
-impl Instance {
-    /// The position of the first deadline that can interrupt it now.
-    fn first_open_deadline(&self) -> usize {
-        self.cleanups.last().copied().unwrap_or(0)
     }
 }
 
@@ -238,7 +224,7 @@ impl Runtime<'_> {
         }
     }
 
-    fn end_wait(&mut self, id: InstanceId, outcome: Outcome) {
+    pub(super) fn end_wait(&mut self, id: InstanceId, outcome: Outcome) {
         let instance = &mut self.instances[id];
         instance.waits = instance.waits.wrapping_add(1);
         if instance.is_suspended {
@@ -421,77 +407,6 @@ impl Runtime<'_> {
         }
     }
 
-    /// Has a recipe of the running agent unwind, as soon as the current step is over.
-    pub(super) fn interrupt(&mut self, id: InstanceId) {
-        if self
-            .instances
-            .get_mut(id)
-            .is_some_and(|instance| !std::mem::replace(&mut instance.is_stopping, true))
-        {
-            self.agent().extras().interrupts.push_back(id);
-            self.note(|ledger| ledger.end_recipe(id));
-        }
-    }
-
-    /// The failure that unwinds the running recipe at once.
-    pub(super) fn stop_running(&mut self) -> Fault {
-        let id = self.instance();
-        self.instances[id].is_stopping = true;
-        self.agent().extras().interrupts.retain(|&other| other != id);
-        FailureKind::Stopped.because("stopped")
-    }
-
-    pub(super) fn unwind_stopped(&mut self, id: InstanceId) {
-        let Some(instance) = self.instances.get_mut(id) else { return };
-        instance.is_suspended = false;
-        let postponed = instance.postponed.take();
-        if instance.cleanups.is_empty() {
-            return self.end_wait(id, Err(FailureKind::Stopped.because("stopped")));
-        }
-        instance.is_stop_held_back = true;
-        postponed.into_iter().for_each(|outcome| self.end_wait(id, outcome));
-    }
-
-    pub(super) fn begin_cleanup(&mut self) {
-        let id = self.instance();
-        let instance = &mut self.instances[id];
-        instance.cleanups.push(instance.deadlines.len());
-    }
-
-    pub(super) fn end_cleanup(&mut self) -> Result<(), Fault> {
-        let id = self.instance();
-        let instance = &mut self.instances[id];
-        instance.cleanups.pop();
-        if instance.cleanups.is_empty() {
-            if std::mem::take(&mut instance.is_stop_held_back) {
-                return Err(FailureKind::Stopped.because("stopped"));
-            }
-            // No time limit may turn a stop into a failure that could be caught.
-            if instance.is_stopping {
-                return Ok(());
-            }
-        }
-        let first = instance.first_open_deadline();
-        let mut has_expired = false;
-        for deadline in &mut instance.deadlines[first..] {
-            has_expired |= std::mem::take(&mut deadline.is_held_back);
-        }
-        if has_expired { Err(FailureKind::Expired.because("")) } else { Ok(()) }
-    }
-
-    /// A cleanup's failure replaces the one that is passing, but it cannot end a stop or a time-out.
-    pub(super) fn cleanup_failed(&mut self, passing: &Value, own: &Value) -> Value {
-        match (passing, own) {
-            (Value::Failure(signal), Value::Failure(failure)) if signal.kind.is_signal() => {
-                let id = self.instance();
-                let report = self.failure_report(&self.instances[id].origin, None, failure);
-                self.machine.report(report);
-                passing.clone()
-            }
-            _ => own.clone(),
-        }
-    }
-
     /// Ends the step. If nothing else could run, the recipe goes straight on with the next.
     pub(super) fn yield_step(&mut self) -> Next {
         let id = self.instance();
@@ -521,51 +436,6 @@ impl Runtime<'_> {
     pub(super) fn sleep(&mut self, duration: &Value) -> Next {
         let (time, ticket) = (self.time_after(duration), self.ticket());
         Next::Wait(Wait::Sleep(self.timers.set(time, self.running.agent, Timer::Sleep(ticket))))
-    }
-
-    pub(super) fn begin_within(&mut self, limit: &Value) {
-        let (time, id) = (self.time_after(limit), self.instance());
-        let timer = self.timers.set(time, self.running.agent, Timer::Deadline(id));
-        self.instances[id].deadlines.push(Deadline {
-            timer,
-            limit: limit.as_int(),
-            has_passed: false,
-            is_held_back: false,
-        });
-    }
-
-    pub(super) fn expire(&mut self, id: InstanceId, timer: TimerKey) {
-        let Some(instance) = self.instances.get_mut(id) else { return };
-        let Some(position) = instance.deadlines.iter().position(|deadline| deadline.timer == timer) else {
-            return;
-        };
-        let is_held_back = position < instance.first_open_deadline();
-        let deadline = &mut instance.deadlines[position];
-        (deadline.has_passed, deadline.is_held_back) = (true, is_held_back);
-        if !is_held_back {
-            self.end_wait(id, Err(FailureKind::Expired.because("")));
-        }
-    }
-
-    /// Turns the signal into a time-out, if this is the outermost `within` whose time has run out.
-    pub(super) fn end_within(&mut self, passing: Option<&Value>) -> Value {
-        let id = self.instance();
-        let Some(deadline) = self.instances[id].deadlines.pop() else { return Value::Unit };
-        self.timers.cancel(deadline.timer);
-        let instance = &self.instances[id];
-        let around = &instance.deadlines[instance.first_open_deadline()..];
-        let is_outermost = deadline.has_passed && !around.iter().any(|outer| outer.has_passed);
-        match passing {
-            Some(Value::Failure(signal)) if signal.kind == FailureKind::Expired && is_outermost => {
-                let reason = format!("timed out after {}", show_duration(deadline.limit));
-                Value::Failure(Rc::new(crate::value::Failure {
-                    kind: FailureKind::Timeout,
-                    reason,
-                    ..(**signal).clone()
-                }))
-            }
-            passing => passing.cloned().unwrap_or(Value::Unit),
-        }
     }
 
     pub(super) fn die_if_done(&mut self) {

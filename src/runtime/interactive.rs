@@ -19,7 +19,7 @@ use crate::source::{Code, Diagnostic};
 use crate::store::{Store, Table, View};
 use crate::types::{AgentId, CodeId, KindId, TableId, TriggerId, Type};
 use crate::value::json::{Json, Mismatch, UnknownFields};
-use crate::value::{FailureKind, Fault, Handle, Names, Outcome, Value};
+use crate::value::{Failure, Fault, Handle, Names, Outcome, Value};
 
 /// How long `settle` waits for the answers of other programs, in microseconds.
 const PATIENCE: i64 = 10_000_000;
@@ -48,10 +48,6 @@ pub struct TriggerState {
     pub is_mid_step: bool,
 }
 
-fn stopped() -> Fault {
-    FailureKind::Stopped.because("stopped")
-}
-
 impl Machine<'_> {
     #[inline]
     pub fn is_cancelled(&self) -> bool {
@@ -60,7 +56,7 @@ impl Machine<'_> {
 
     #[inline]
     pub fn check_cancelled(&self) -> Result<(), Fault> {
-        if self.is_cancelled() { Err(stopped()) } else { Ok(()) }
+        if self.is_cancelled() { Err(Failure::stop()) } else { Ok(()) }
     }
 }
 
@@ -134,7 +130,7 @@ impl<'h> Runtime<'h> {
     fn check_halt(&mut self, input: Option<InstanceId>) -> Result<(), Halt> {
         if let Some(status) = self.exit.take() {
             let is_input = input.is_some() && self.running.instance == input;
-            let fault = self.machine.vm.abandon(&self.machine.program, stopped());
+            let fault = self.machine.vm.abandon(&self.machine.program, Failure::stop());
             self.end_recipe(Err(fault));
             self.schedule(self.running.agent);
             return Err(if is_input { Halt::Quit(status) } else { Halt::Exited(status) });
@@ -279,12 +275,12 @@ impl Runtime<'_> {
                 Pause::Ended(outcome) => break outcome,
                 Pause::OutOfFuel if !self.machine.host.is_interrupted() => {}
                 Pause::OutOfFuel => {
-                    if let Err(fault) = self.machine.vm.interrupt(&self.machine.program, stopped()) {
+                    if let Err(fault) = self.machine.vm.interrupt(&self.machine.program, Failure::stop()) {
                         break Err(fault);
                     }
                 }
                 Pause::Waits(_) | Pause::Exited => {
-                    break Err(self.machine.vm.abandon(&self.machine.program, stopped()));
+                    break Err(self.machine.vm.abandon(&self.machine.program, Failure::stop()));
                 }
             }
         };

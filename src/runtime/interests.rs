@@ -58,6 +58,26 @@ impl Runtime<'_> {
         }
     }
 
+    /// Terms that have been kept or sent. `content` has the equalities, both ends of the range, and the filter.
+    pub(super) fn terms_of(
+        &self,
+        site: InterestId,
+        holder: Option<AgentId>,
+        receiver: AgentId,
+        content: &Value,
+    ) -> Option<Terms> {
+        let program = &self.machine.program;
+        Some(Terms {
+            site,
+            table: program.schema.shapes[program.interests[site].shape].table?,
+            holder,
+            receiver,
+            equalities: content.slot(0).items().iter().cloned().collect(),
+            range: (content.slot(1).as_int(), content.slot(2).as_int()),
+            filter: content.slot(3).clone(),
+        })
+    }
+
     /// Has the holders tell a new interest of the facts that they have already.
     pub(super) fn introduce(&mut self, subscription: &Rc<Subscription>) {
         let Terms { holder, table, .. } = *subscription.terms;
@@ -320,12 +340,7 @@ impl Runtime<'_> {
             };
             for row in table.rows(View::Now) {
                 let [cells @ .., holder] = table.cells(row) else { continue };
-                let fact = if table.holds_records {
-                    cells[0].clone()
-                } else {
-                    Value::record(shape, cells.iter().cloned())
-                };
-                mirrored.push((table.age(row), holder.as_agent(), fact));
+                mirrored.push((table.age(row), holder.as_agent(), fact_of(table, shape, cells)));
             }
         }
         mirrored.sort_unstable();
@@ -350,9 +365,9 @@ impl Runtime<'_> {
 
 /// A row as the content of a message.
 fn fact(table: &Table, shape: ShapeId, row: Row) -> Value {
-    if table.holds_records {
-        table.cells(row)[0].clone()
-    } else {
-        Value::record(shape, table.cells(row).iter().cloned())
-    }
+    fact_of(table, shape, table.cells(row))
+}
+
+fn fact_of(table: &Table, shape: ShapeId, cells: &[Value]) -> Value {
+    if table.holds_records { cells[0].clone() } else { Value::record(shape, cells.iter().cloned()) }
 }

@@ -41,7 +41,7 @@ impl Machine<'_> {
 
     /// Runs a default or a constraint. Neither reads facts, so any agent will do.
     fn evaluate_alone(&mut self, code: CodeId, argument: Option<Value>) -> Result<Value, String> {
-        let mut reader = Reader { machine: self, agent: AgentId(0), vars: &mut [] };
+        let mut reader = Reader { machine: self, agent: AgentId::MAIN, vars: &mut [] };
         reader.evaluate(code, argument.into_iter(), None, View::Now).map_err(|fault| fault.reason)
     }
 }

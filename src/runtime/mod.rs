@@ -42,6 +42,7 @@ mod stock;
 mod subscriptions;
 pub mod testing;
 mod timers;
+mod unwinding;
 mod watch;
 
 use std::collections::VecDeque;
@@ -130,7 +131,7 @@ impl<'h> Runtime<'h> {
     fn new(program: Rc<Program>, host: impl Into<Port<'h>>, options: Options) -> Runtime<'h> {
         let (agents, ready, instances, timers, subscriptions, groups, spawned, unobserved) =
             Default::default();
-        let (machine, running) = (Machine::new(program, host, options), Running::idle(AgentId(0)));
+        let (machine, running) = (Machine::new(program, host, options), Running::idle(AgentId::MAIN));
         let mut runtime = Runtime {
             machine,
             agents,

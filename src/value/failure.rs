@@ -72,3 +72,10 @@ impl FailureKind {
         Box::new(Failure { kind: self, reason: reason.into(), span: None, trace: Vec::new(), cause: None })
     }
 }
+
+impl Failure {
+    /// The signal that unwinds a recipe which is being stopped.
+    pub fn stop() -> Fault {
+        FailureKind::Stopped.because("stopped")
+    }
+}

@@ -32,7 +32,7 @@ use super::subscriptions::Terms;
 use crate::bytecode::Firing;
 use crate::store::Matches;
 use crate::types::{AgentId, KindId, TriggerId};
-use crate::value::{FailureKind, Slots, Value};
+use crate::value::{Failure, Slots, Value};
 use ledger::{Debt, Subject};
 use rows::{Changes, CounterRow, Owner};
 
@@ -122,7 +122,7 @@ impl Runtime<'_> {
         };
         // A recipe that exits has finished, or every later run would exit there too.
         if self.exit.is_some() {
-            self.machine.vm.abandon(&self.machine.program, FailureKind::Stopped.because("stopped"));
+            self.machine.vm.abandon(&self.machine.program, Failure::stop());
             if let Some(instance) = std::mem::replace(&mut self.running, Running::idle(agent)).instance {
                 self.note(|ledger| ledger.end_recipe(instance));
             }

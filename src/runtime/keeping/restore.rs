@@ -329,7 +329,6 @@ impl Runtime<'_> {
         let [holder, receiver @ Value::Agent(_), equalities, low, high, captures] = parts.as_slice()? else {
             return None;
         };
-        let program = &self.machine.program;
         let filter = match captures {
             Value::None => Value::None,
             _ => {
@@ -337,15 +336,8 @@ impl Runtime<'_> {
                 Value::Closure(Rc::new(Record { shape: ShapeId(interest.filter?.0), slots }))
             }
         };
-        Some(Terms {
-            site,
-            table: program.schema.shapes[program.interests[site].shape].table?,
-            holder: holder.scalar().map(|_| holder.as_agent()),
-            receiver: receiver.as_agent(),
-            equalities: equalities.items().iter().cloned().collect(),
-            range: (low.as_int(), high.as_int()),
-            filter,
-        })
+        let rest = Value::tuple([equalities.clone(), low.clone(), high.clone(), filter]);
+        self.terms_of(site, holder.scalar().map(|_| holder.as_agent()), receiver.as_agent(), &rest)
     }
 
     /// Has holders withdraw the facts of an agent's mirrors that no interest wants any more.

@@ -12,7 +12,7 @@ use crate::runtime::Runtime;
 use crate::runtime::agent::{Item, Message, Route};
 use crate::runtime::instance::Running;
 use crate::runtime::subscriptions::{Subscription, Terms};
-use crate::types::{AgentId, InterestId, Performative, Type};
+use crate::types::{AgentId, Performative, Type};
 use crate::value::Value;
 
 /// The notices of each agent here, by key.
@@ -136,25 +136,6 @@ impl Runtime<'_> {
             }
         }
         told
-    }
-
-    pub(super) fn terms_of(
-        &self,
-        site: InterestId,
-        holder: Option<AgentId>,
-        receiver: AgentId,
-        content: &Value,
-    ) -> Option<Terms> {
-        let program = &self.machine.program;
-        Some(Terms {
-            site,
-            table: program.schema.shapes[program.interests[site].shape].table?,
-            holder,
-            receiver,
-            equalities: content.slot(0).items().iter().cloned().collect(),
-            range: (content.slot(1).as_int(), content.slot(2).as_int()),
-            filter: content.slot(3).clone(),
-        })
     }
 
     pub(super) fn take_interest(&mut self, terms: Option<Terms>) {

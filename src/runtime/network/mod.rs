@@ -39,7 +39,7 @@ const NUMBERS_PER_NODE: u64 = 1_000_000_000_000;
 pub struct Peers {
     node: Node,
     placement: placement::Placement,
-    names: names::Names,
+    names: names::Spellings,
     parcels: Vec<Parcel>,
     /// What has been packed for each thread since the last visit.
     bundles: Vec<Vec<u8>>,

@@ -17,7 +17,7 @@ use crate::value::json::{self, Context, LIBRARY, UnknownFields};
 use crate::value::{AgentName, Value};
 
 #[derive(Default)]
-pub struct Names {
+pub struct Spellings {
     agents: HashMap<CompactString, AgentId>,
     of_agents: HashMap<AgentId, CompactString>,
     closures: OnceCell<Titles<CodeId>>,

@@ -12,7 +12,7 @@ impl Runtime<'_> {
         let (has_state, peers) = (self.keeping.is_some(), self.peers());
         if peers.node.is_restart {
             let (later, hosting) = (std::mem::take(&mut peers.parcels), peers.node.hosting.clone());
-            self.write(Letter::new(AgentId(0), AgentId(0), Sort::Restarted { hosting, has_state }));
+            self.write(Letter::new(AgentId::MAIN, AgentId::MAIN, Sort::Restarted { hosting, has_state }));
             self.peers().parcels.extend(later);
         }
     }

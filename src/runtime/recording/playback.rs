@@ -14,7 +14,7 @@ use crate::runtime::rows::Rows;
 use crate::runtime::{Host, Instant, Layout, Options, Runtime};
 use crate::source::{Diagnostic, count};
 use crate::types::{AgentId, CodeId, KindId};
-use crate::value::FailureKind;
+use crate::value::Failure;
 
 /// All that a replay needs besides the compiled program.
 pub struct Tape {
@@ -409,7 +409,7 @@ impl Runtime<'_> {
         if let Some(status) = self.exit.take() {
             self.playback().exit.get_or_insert(status);
             if self.keeping.is_none() {
-                self.machine.vm.abandon(&self.machine.program, FailureKind::Stopped.because("stopped"));
+                self.machine.vm.abandon(&self.machine.program, Failure::stop());
                 self.running = Running::idle(agent);
             }
         }

@@ -15,7 +15,7 @@ use crate::types::{AgentId, CodeId, Performative};
 use crate::value::{FailureKind, Value};
 
 /// What a trial knows of an item in a mailbox.
-pub struct Envelope {
+pub struct Stamped {
     sent: Clock,
     is_movable: bool,
     /// Its line in the story, for when it is taken.
@@ -42,7 +42,7 @@ impl Runtime<'_> {
             }
         }
         let envelopes = &mut self.player(receiver).envelopes;
-        envelopes.insert(envelopes.len() - passed, Envelope { sent, is_movable, text });
+        envelopes.insert(envelopes.len() - passed, Stamped { sent, is_movable, text });
         let mailbox = &mut self.agents[receiver].mailbox;
         mailbox.insert(mailbox.len() - passed, item);
         self.schedule(receiver);
@@ -84,7 +84,7 @@ impl Runtime<'_> {
     pub(super) fn open_envelopes(&mut self, agent: AgentId, staying: usize) {
         while self.player(agent).envelopes.len() > staying {
             let player = self.player(agent);
-            let Some(Envelope { sent, text, .. }) = player.envelopes.pop_front() else { break };
+            let Some(Stamped { sent, text, .. }) = player.envelopes.pop_front() else { break };
             player.clock.learn(&sent);
             text.into_iter().for_each(|text| self.narrate(agent, false, |_| text));
         }

@@ -23,13 +23,13 @@ use super::{Runtime, STEP_FUEL};
 use crate::bytecode::Program;
 use crate::source::{Code, Diagnostic};
 use crate::types::{AgentId, Id, KindId};
-use crate::value::{FailureKind, Value, show_duration};
+use crate::value::{Failure, Value, show_duration};
 use clock::Clock;
 use schedule::{Chooser, Sort};
 use story::Story;
 
 /// The agent that runs the body of the test.
-const TESTER: AgentId = AgentId(0);
+const TESTER: AgentId = AgentId::MAIN;
 /// How much fuel counts as one more step, so that a step which never ends meets the limit too.
 const FUEL_PER_STEP: u64 = 100;
 
@@ -75,7 +75,7 @@ pub struct Trial {
 /// What a trial keeps for each agent.
 struct Player {
     clock: Clock,
-    envelopes: VecDeque<mail::Envelope>,
+    envelopes: VecDeque<mail::Stamped>,
     /// Whether its next step may not be put off: it has been already, or the manual fixes its place.
     is_due: bool,
 }
@@ -314,7 +314,7 @@ impl Runtime<'_> {
                 self.timers.cancel(timer);
             }
             self.running.instance = Some(id);
-            self.end_recipe(Err(FailureKind::Stopped.because("stopped")));
+            self.end_recipe(Err(Failure::stop()));
         }
         true
     }
