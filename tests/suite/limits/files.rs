@@ -118,3 +118,49 @@ fn a_query_gives_up_on_agents_that_never_wait() {
     assert!(fails("sleep 1s; loop { sleep 0s }", Some(10_000_000)));
     assert!(fails("agent A { on start { self.inform(1) }; on inform(n: Int) { self.inform(n) } }", None));
 }
+
+#[test]
+fn lines_of_one_record_in_a_stream() {
+    let main =
+        "relation P(t: Text)\nagent A { input P from \"p.csv\"; when P(t) { Println(Count(Lines(t))) } }";
+    let (most, folder) = (limit("Lines of one CSV record"), folder_with(main));
+    let [inside, past] = [most, most + 1].map(|lines| {
+        write(folder.path().join("p.csv"), format!("t\n\"{}a\"\n", "a\n".repeat(lines - 1))).unwrap();
+        tila_in(folder.path(), "run --simulate main.agent")
+    });
+    inside.assert(0, &format!("{most}\n"), "");
+    assert!(past.stderr.contains("W1905") && !past.stdout.contains(&(most + 1).to_string()), "{past:?}");
+}
+
+#[test]
+fn entities_inside_entities() {
+    let file = |depth: usize| {
+        let entities = numbered("<!ENTITY e§ '&e#;'>", depth - 1, "");
+        let root = "<rdf:RDF xmlns:rdf='http://www.w3.org/1999/02/22-rdf-syntax-ns#'>";
+        let body = format!("<rdf:Description><rdf:value>&e{};</rdf:value></rdf:Description>", depth - 1);
+        format!("<!DOCTYPE a [<!ENTITY e0 'a'>{entities}]>{root}{body}</rdf:RDF>")
+    };
+    assert_limit("", "check a.rdf", limit("Entities inside entities"), "E1003", ("a.rdf", &file));
+}
+
+#[test]
+fn nesting_of_a_class_expression() {
+    let (most, folder) = (limit("Nesting of a class expression"), folder_with(""));
+    let unchecked = [most, most + 1].map(|depth| {
+        let class = nested("[ owl:intersectionOf (<urn:B> ", "<urn:C>", ") ]", depth);
+        let prefixes = "@prefix owl: <http://www.w3.org/2002/07/owl#> . @prefix s: <http://www.w3.org/2000/01/rdf-schema#> .";
+        write(folder.path().join("a.ttl"), format!("{prefixes} <urn:A> s:subClassOf {class} .")).unwrap();
+        tila_in(folder.path(), "check a.ttl").stderr.contains("W1103")
+    });
+    assert_eq!(unchecked, [false, true]);
+}
+
+#[test]
+fn words_of_a_restriction() {
+    let ontology = |words: usize| {
+        let choices = numbered("#", words.div_ceil(2), " | ");
+        read("examples/ontologies/lamps.ont").replace(">=0 & <=100", &choices)
+    };
+    let most = limit("Words and signs");
+    assert_limit("", "check a.ont", most, &format!("at most {most} words"), ("a.ont", &ontology));
+}

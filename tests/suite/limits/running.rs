@@ -129,6 +129,19 @@ fn overlapping_alternatives_do_not_multiply() {
 }
 
 #[test]
+fn an_execution_sees_only_the_nearest_variables() {
+    let outcome = |variables| {
+        let declared = numbered("let x# = 1", variables, "\n");
+        run(&format!(
+            "fn Code() -> *1 {{ '(x0) }}\n{declared}\nlet n: Int = (^2 (Code())) else 0\nPrintln(n)"
+        ))
+        .output
+    };
+    let most = limit("Variables that one");
+    assert_eq!([most, most + 1].map(outcome), ["1\n", "0\n"]);
+}
+
+#[test]
 fn a_huge_reason_is_not_repeated() {
     for program in [
         "fail Repeat(\"a\", 1000000)",
