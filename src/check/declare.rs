@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::Checker;
 use super::scope::Definition;
+use super::{Checker, Meaning};
 use crate::source::{Code, Span};
 use crate::syntax::ast::{Declaration, Statement, StatementKind};
 use crate::types::*;
@@ -52,7 +52,8 @@ impl Checker {
                 .extend(self.declare_process(name, binding).map(|id| (id, declaration.clone()))),
             Declaration::Input { .. } => declared.inputs.push((self.body.owner, declaration.clone())),
             Declaration::Test(..) | Declaration::Stub(_) | Declaration::Invariant(_) => {}
-            Declaration::Ontology(_, block) => {
+            Declaration::Ontology(name, block) => {
+                self.note(name, Meaning::Other("ontology", name.span));
                 self.ontologies.push(span);
                 for statement in &block.statements {
                     match &statement.kind {
@@ -121,6 +122,7 @@ impl Checker {
         declared: &mut Declared,
     ) {
         for statement in statements {
+            self.note_scope(statement.span, None);
             match &statement.kind {
                 StatementKind::Declaration(declaration) => match &**declaration {
                     Declaration::Function(_) | Declaration::Const { .. } | Declaration::Rule(_) => {

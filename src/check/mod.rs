@@ -11,6 +11,7 @@ mod effects;
 mod expressions;
 mod foreign;
 mod function;
+mod index;
 mod knowledge;
 mod outside;
 mod prompt;
@@ -20,11 +21,13 @@ mod tasks;
 mod testing;
 mod types;
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 pub use constructions::content::{Records, Term, TermSort};
 pub use constructions::readings::Reading;
+pub use index::{Category, Description, Index, Meaning, Mention, Offer};
 pub use knowledge::satisfiable::Breach;
 pub use knowledge::taxonomy::{Inclusion, Sort};
 pub use prompt::explanation::{Premise, Probe};
@@ -89,6 +92,8 @@ pub struct Checker {
     body: scope::Body,
     /// Kept only for a program that a prompt may add to.
     live: Option<prompt::interactive::Live>,
+    /// Kept only for an editor.
+    notes: Option<Box<RefCell<index::Notes>>>,
 }
 
 impl Checker {
@@ -158,7 +163,10 @@ impl Checker {
         self.release_lints();
         self.has_finished = true;
         put_in_order(&mut self.diagnostics);
-        self.merge_unknown_names();
+        // An editor marks each use.
+        if self.notes.is_none() {
+            self.merge_unknown_names();
+        }
     }
 
     /// A name that was never declared is one mistake, however often it is used.

@@ -223,7 +223,7 @@ impl Checker {
     }
 
     pub(super) fn shape_named(&self, name: &Name) -> Option<ShapeId> {
-        if let Some(Definition::Shape(shape)) = self.definition(&name.text) { Some(shape) } else { None }
+        if let Some(Definition::Shape(shape)) = self.definition_of(name) { Some(shape) } else { None }
     }
 
     pub(super) fn library_shape(&self, name: &str) -> Option<ShapeId> {
@@ -330,6 +330,7 @@ impl Checker {
 
     pub(super) fn bind(&mut self, local: LocalId, introduced: Introduced) {
         let name = self.program.locals[local].name.clone();
+        self.note_type_parameters(self.program.locals[local].span);
         if &*name != "_" {
             let shadowed = self.body.by_name.insert(name, self.body.bindings.len());
             self.body.bindings.push(Binding { local, introduced, shadowed });
@@ -418,7 +419,9 @@ impl Checker {
             let diagnostic =
                 self.error(Code::UnknownName, name.span, format!("unknown {what} `{}`", name.text));
             diagnostic.here("not declared").suggest(&name.text, known.iter().map(|name| &**name));
-            diagnostic.help = help.or(familiar_name(&name.text).map(String::from)).or(diagnostic.help.take());
+            if let Some(better) = help.or(familiar_name(&name.text).map(String::from)) {
+                diagnostic.help(better).fix = None;
+            }
         }
         Expr::error(name.span)
     }

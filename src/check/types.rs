@@ -97,6 +97,7 @@ impl Checker {
     }
 
     pub(super) fn named_type(&mut self, name: &Name, arguments: Vec<Type>, span: Span) -> Type {
+        self.note_type_name(name);
         let Some((head, wanted)) = self.type_head(&name.text) else {
             return self.unknown_entity(name, "type").ty;
         };

@@ -7,6 +7,8 @@ mod convert;
 mod fmt;
 mod help;
 mod logs;
+#[cfg(feature = "lsp")]
+mod lsp;
 mod memory;
 mod nats;
 mod new;
@@ -72,6 +74,9 @@ enum Command {
     View(view::Arguments),
     /// Lay out source files in the one style
     Fmt(fmt::Arguments),
+    /// Serve an editor over the Language Server Protocol, on stdin and stdout
+    #[cfg(feature = "lsp")]
+    Lsp(lsp::Arguments),
     /// Write a log of messages in another form
     Convert(convert::Arguments),
     /// List a program's bytecode and query plans
@@ -115,6 +120,8 @@ fn perform(command: Command) -> Status {
         Command::Convert(arguments) => convert::convert(arguments),
         #[cfg(feature = "view")]
         Command::View(arguments) => view::view(arguments),
+        #[cfg(feature = "lsp")]
+        Command::Lsp(_) => lsp::lsp(),
         Command::Explain { code } => explain(&code),
         Command::Completions { shell } => completions::completions(shell, Arguments::command()),
     }

@@ -21,7 +21,17 @@ const MAX_IMPORT_DEPTH: usize = 1000;
 
 /// Whether a file's name is that of a program or an ontology.
 pub fn is_source(path: &Path) -> bool {
-    has_extension(path, "agent") || is_script(path) || is_zeus(path) || rdf::is_ontology(path)
+    has_extension(path, "agent") || is_foreign(path)
+}
+
+/// Whether it is that of a script or an ontology.
+pub fn is_foreign(path: &Path) -> bool {
+    is_script(path) || is_ontology(path)
+}
+
+/// A JSON Schema has the extension of JSON-LD.
+fn is_ontology(path: &Path) -> bool {
+    is_zeus(path) || rdf::is_ontology(path)
 }
 
 /// The text of a program, or of an ontology in the encoding that it declares.
@@ -44,6 +54,47 @@ pub fn read_import(path: &Path, depth: usize, checker: &Checker) -> Result<Strin
     read_source(path).map_err(|unreadable| unreadable.to_string())
 }
 
+/// The files that some code imports, found without parsing the rest of it.
+pub fn imports_in(path: &Path, code: &str) -> Vec<PathBuf> {
+    let lines: String = code.split_inclusive('\n').filter(|line| line.contains("import")).collect();
+    let statements = parse(&Sources::default().add("", lines, false), &mut Vec::new());
+    imports_among(path, &statements).filter_map(|(imported, _)| imported).collect()
+}
+
+/// Each import with its place. One that is no plain text names no file.
+fn imports_among(path: &Path, statements: &[Statement]) -> impl Iterator<Item = (Option<PathBuf>, Span)> {
+    statements.iter().filter_map(move |statement| {
+        let StatementKind::Declaration(declaration) = &statement.kind else { return None };
+        let Declaration::Import(name) = &**declaration else { return None };
+        let ExprKind::Text(relative) = &name.kind else { return Some((None, name.span)) };
+        Some((Some(path.with_file_name("").join(&**relative)), name.span))
+    })
+}
+
+pub fn add_ontology(path: &Path, text: String, checker: &mut Checker, imports: &mut Imports) {
+    if is_json_schema(path, &text) {
+        imports.add_json_schema(checker, path, text)
+    } else if is_zeus(path) {
+        imports.add_zeus(checker, path, text)
+    } else {
+        imports.add_rdf(checker, path, text, super::ontologies::classify)
+    }
+}
+
+pub fn refuse_import(checker: &mut Checker, span: Span, message: String) {
+    let mut diagnostic = Diagnostic::new(Code::Unreadable, span, message);
+    diagnostic.note("a path is relative to the file that imports it");
+    checker.diagnostics.push(diagnostic);
+    checker.excuse_unknown_entities();
+}
+
+/// What becomes of the ontologies among a program's files.
+pub enum Ontologies<'a> {
+    Added(&'a mut Imports),
+    /// Only listed, each with the place of its import.
+    SetAside(&'a mut Vec<(PathBuf, Span)>),
+}
+
 /// Where a load starts.
 pub enum Root<'a> {
     /// A file with its text, which need not be what the disk has.
@@ -57,10 +108,10 @@ pub fn load(
     root: Root,
     checker: &mut Checker,
     scripts: &mut Scripts,
-    imports: &mut Imports,
+    ontologies: Ontologies,
 ) -> Vec<Statement> {
     let (seen, statements, words) = Default::default();
-    let mut loader = Loader { checker, scripts, imports, seen, statements, words };
+    let mut loader = Loader { checker, scripts, ontologies, seen, statements, words };
     match root {
         Root::File(path, text) => {
             loader.seen.extend(disk::canonical(path));
@@ -82,7 +133,7 @@ pub fn load(
 struct Loader<'a> {
     checker: &'a mut Checker,
     scripts: &'a mut Scripts,
-    imports: &'a mut Imports,
+    ontologies: Ontologies<'a>,
     seen: HashSet<PathBuf>,
     statements: Vec<Statement>,
     /// Those that ask for modules of the library.
@@ -94,26 +145,19 @@ impl Loader<'_> {
         if is_script(path) {
             return self.scripts.import(self.checker, path, text, &read_import);
         }
-        if is_json_schema(path, &text) {
-            return self.imports.add_json_schema(self.checker, path, text);
-        }
-        if rdf::is_ontology(path) {
-            return self.imports.add_rdf(self.checker, path, text, super::ontologies::classify);
-        }
-        if is_zeus(path) {
-            return self.imports.add_zeus(self.checker, path, text);
+        if is_ontology(path) {
+            return match &mut self.ontologies {
+                Ontologies::Added(imports) => add_ontology(path, text, self.checker, imports),
+                Ontologies::SetAside(list) => list.push((path.into(), Span::default())),
+            };
         }
         let file = self.checker.sources.add(path.display().to_string(), text, false);
         let statements = parse(&file, &mut self.checker.diagnostics);
-        for statement in &statements {
-            if let StatementKind::Declaration(declaration) = &statement.kind
-                && let Declaration::Import(name) = &**declaration
-            {
-                match &name.kind {
-                    ExprKind::Text(relative) => {
-                        self.import(&path.with_file_name("").join(&**relative), name.span, depth + 1)
-                    }
-                    _ => self.refuse(name.span, "an import names its file with a plain text".into()),
+        for (imported, span) in imports_among(path, &statements) {
+            match imported {
+                Some(imported) => self.import(&imported, span, depth + 1),
+                None => {
+                    refuse_import(self.checker, span, "an import names its file with a plain text".into())
                 }
             }
         }
@@ -125,16 +169,14 @@ impl Loader<'_> {
         if disk::canonical(path).is_some_and(|path| !self.seen.insert(path)) {
             return;
         }
+        if let Ontologies::SetAside(list) = &mut self.ontologies
+            && is_ontology(path)
+        {
+            return list.push((path.into(), span));
+        }
         match read_import(path, depth, self.checker) {
             Ok(text) => self.file(path, text, depth),
-            Err(why) => self.refuse(span, why),
+            Err(why) => refuse_import(self.checker, span, why),
         }
-    }
-
-    fn refuse(&mut self, span: Span, message: String) {
-        let mut diagnostic = Diagnostic::new(Code::Unreadable, span, message);
-        diagnostic.note("a path is relative to the file that imports it");
-        self.checker.diagnostics.push(diagnostic);
-        self.checker.excuse_unknown_entities();
     }
 }

@@ -1,6 +1,7 @@
 //! The one pipeline behind every command and test: load, check, compile, run.
 
 pub(crate) mod derivation;
+pub mod editing;
 mod hosts;
 mod load;
 pub mod logs;
@@ -14,15 +15,15 @@ pub mod state;
 pub mod testing;
 mod toolchain;
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use crate::formats::file::{Unreadable, read_text};
 pub(crate) use hosts::from_world;
 pub use hosts::{Clock, Console, Transcript, World};
-use load::Root;
-pub use load::{is_source, read_source};
+use load::{Ontologies, Root};
+pub use load::{imports_in, is_foreign, is_source, read_source};
 pub use logs::MessageLog;
 pub use modules::add_modules;
 pub use ontologies::{CheckedOntology, DataAndShapes, check_ontology, check_ontology_text};
@@ -116,7 +117,7 @@ struct Loaded {
 impl Loaded {
     fn new(mut checker: Checker, root: Root) -> Loaded {
         let (mut scripts, mut imports) = (Scripts::default(), Imports::default());
-        let statements = load::load(root, &mut checker, &mut scripts, &mut imports).into();
+        let statements = load::load(root, &mut checker, &mut scripts, Ontologies::Added(&mut imports)).into();
         scripts.export(&mut checker);
         Loaded { checker, scripts, statements, attributes: imports.attributes }
     }
@@ -132,7 +133,10 @@ impl Loaded {
 
 /// Checks every function of the standard library.
 pub fn check_library() -> Checked {
-    let mut checker = library_checker();
+    check_rest_of_library(library_checker())
+}
+
+fn check_rest_of_library(mut checker: Checker) -> Checked {
     add_modules(&mut checker, modules::all_words());
     checker.check_whole_library();
     Checked::of(checker, Scripts::default())
@@ -170,6 +174,10 @@ impl Checked {
             self.diagnostics.extend(self.faults());
         }
         self
+    }
+
+    pub fn checker(&self) -> RefMut<'_, Checker> {
+        self.checker.borrow_mut()
     }
 
     pub fn sources(&self) -> &Sources {

@@ -30,6 +30,11 @@ pub fn all_words<'a>() -> impl Iterator<Item = &'a str> {
     MODULES.iter().flat_map(|module: &Module| module.words).copied()
 }
 
+/// Those of them that are names, rather than keywords or performatives.
+pub fn capitalised_words<'a>() -> impl Iterator<Item = &'a str> {
+    all_words().filter(|word| word.starts_with(char::is_uppercase))
+}
+
 /// The words of the modules that a prompt has, whatever its program uses.
 pub fn prompt_words<'a>() -> impl Iterator<Item = &'a str> {
     MODULES.iter().filter(|module| !module.starts_agents).flat_map(|module| module.words).copied()

@@ -14,6 +14,22 @@ pub struct Label {
     pub text: String,
 }
 
+/// The change that a help speaks of, for an editor to make.
+#[derive(Clone, Debug)]
+pub enum Fix {
+    /// Replaces the first `old` within a span.
+    Write { within: Span, old: String, new: String },
+    /// Adds an arm for each pattern to a `match`.
+    AddArms { to: Span, patterns: Vec<String> },
+}
+
+impl Fix {
+    pub fn span(&self) -> Span {
+        let (Fix::Write { within: span, .. } | Fix::AddArms { to: span, .. }) = self;
+        *span
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub code: Code,
@@ -22,12 +38,20 @@ pub struct Diagnostic {
     pub labels: Vec<Label>,
     pub notes: Vec<String>,
     pub help: Option<String>,
+    pub fix: Option<Box<Fix>>,
 }
 
 impl Diagnostic {
     pub fn new(code: Code, span: Span, message: impl Into<String>) -> Diagnostic {
         let labels = vec![Label { span, text: String::new() }];
-        Diagnostic { code, message: shortened(message.into()), labels, notes: Vec::new(), help: None }
+        Diagnostic {
+            code,
+            message: shortened(message.into()),
+            labels,
+            notes: Vec::new(),
+            help: None,
+            fix: None,
+        }
     }
 
     /// Words the label at the fault itself.
@@ -53,7 +77,24 @@ impl Diagnostic {
 
     /// Offers the candidate that `name` is most likely a misspelling of.
     pub fn suggest<'a>(&mut self, name: &str, among: impl IntoIterator<Item = &'a str>) -> &mut Diagnostic {
-        self.help = suggestion(name, among).or(self.help.take());
+        match closest(name, among) {
+            Some(candidate) => self.mean(name, candidate),
+            None => self,
+        }
+    }
+
+    /// Offers another word for the one at the fault.
+    pub fn mean(&mut self, written: &str, meant: &str) -> &mut Diagnostic {
+        self.rewrite(self.span(), written, meant).help(format!("did you mean `{meant}`?"))
+    }
+
+    pub fn rewrite(
+        &mut self,
+        within: Span,
+        old: impl Into<String>,
+        new: impl Into<String>,
+    ) -> &mut Diagnostic {
+        self.fix = Some(Fix::Write { within, old: old.into(), new: new.into() }.into());
         self
     }
 

@@ -2,7 +2,8 @@
 //!
 //! The answers can be captured, and given again later in place of the disk's. That is how a recording
 //! holds a program with its imports, whichever reader followed them and however it searched. The
-//! capture belongs to the thread, so that no reader of a format need know of it.
+//! capture belongs to the thread, so that no reader of a format need know of it. So do the buffers of an
+//! editor, which stand in for their files.
 
 #![allow(
     clippy::disallowed_methods,
@@ -11,9 +12,11 @@
 )]
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +46,51 @@ struct Overlay {
 
 thread_local! {
     static OVERLAY: RefCell<Option<Overlay>> = const { RefCell::new(None) };
+    /// By identity. `None` unless the thread serves an editor.
+    static BUFFERS: RefCell<Option<HashMap<PathBuf, Rc<str>>>> = const { RefCell::new(None) };
+}
+
+/// What differs once a file has changed.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Stamp {
+    Buffer(Rc<str>),
+    /// With its size.
+    Saved(Option<SystemTime>, u64),
+    Missing,
+}
+
+/// From now on this thread serves an editor.
+pub fn allow_buffers() {
+    BUFFERS.set(Some(HashMap::new()));
+}
+
+/// Has a text stand in for the file with this identity, or none. Gives the one that did before.
+pub fn replace_buffer(identity: &Path, text: Option<Rc<str>>) -> Option<Rc<str>> {
+    BUFFERS.with_borrow_mut(|buffers| match text {
+        Some(text) => buffers.as_mut()?.insert(identity.into(), text),
+        None => buffers.as_mut()?.remove(identity),
+    })
+}
+
+fn is_serving() -> bool {
+    BUFFERS.with_borrow(Option::is_some)
+}
+
+fn buffer(path: &Path) -> Option<Rc<str>> {
+    BUFFERS.with_borrow(|buffers| buffers.as_ref()?.get(&resolved(path)).cloned())
+}
+
+/// The canonical path of a file, or the one that it will have when it is saved.
+fn resolved(path: &Path) -> PathBuf {
+    let unsaved = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    (path.canonicalize().ok().or_else(unsaved))
+        .or_else(|| std::path::absolute(path).ok())
+        .unwrap_or_else(|| path.into())
+}
+
+pub fn stamp(path: &Path) -> Stamp {
+    let saved = || path.metadata().map_or(Stamp::Missing, |it| Stamp::Saved(it.modified().ok(), it.len()));
+    buffer(path).map_or_else(saved, Stamp::Buffer)
 }
 
 /// Runs `load`, and notes what the disk tells it.
@@ -81,6 +129,14 @@ fn ask<T: Clone>(
 
 /// The first bytes of a file, or why they cannot be had.
 pub fn read(path: &Path, most: u64) -> Result<Vec<u8>, String> {
+    // The mark overrules an encoding that the text itself declares.
+    if let Some(text) = buffer(path) {
+        return Ok(["\u{FEFF}", &text].concat().into());
+    }
+    // A server would wait for ever on a pipe, or read its own input.
+    if is_serving() && path.exists() && !path.is_file() {
+        return Err("it is not a plain file".into());
+    }
     let read = |file: std::fs::File| {
         let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most) as usize + 1);
         file.take(most).read_to_end(&mut bytes).map(|_| bytes)
@@ -90,17 +146,21 @@ pub fn read(path: &Path, most: u64) -> Result<Vec<u8>, String> {
 }
 
 pub fn is_file(path: &Path) -> bool {
-    ask(path, |it| &mut it.is_file, || path.is_file()).unwrap_or(false)
+    buffer(path).is_some() || ask(path, |it| &mut it.is_file, || path.is_file()).unwrap_or(false)
 }
 
 /// `None` if there is no such file.
 pub fn canonical(path: &Path) -> Option<PathBuf> {
     let disk = || Some(path.canonicalize().ok()?.to_string_lossy().into_owned());
-    ask(path, |it| &mut it.canonical, disk).flatten().map(PathBuf::from)
+    let saved = ask(path, |it| &mut it.canonical, disk).flatten().map(PathBuf::from);
+    saved.or_else(|| buffer(path).map(|_| resolved(path)))
 }
 
 /// What tells one file from another, whether or not it exists.
 pub fn identity(path: &Path) -> PathBuf {
+    if is_serving() {
+        return resolved(path);
+    }
     canonical(path).or_else(|| std::path::absolute(path).ok()).unwrap_or_else(|| path.into())
 }
 

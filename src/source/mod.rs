@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use code::Code;
 pub use diagnostic::{
-    Diagnostic, Label, Severity, closest, count, enumerate, enumerate_names, is_slip_for, put_in_order,
+    Diagnostic, Fix, Label, Severity, closest, count, enumerate, enumerate_names, is_slip_for, put_in_order,
     suggestion,
 };
 pub use disk::is_same_file;
@@ -117,7 +117,12 @@ impl Sources {
 
     /// The same files in a list of its own.
     pub fn fork(&self) -> Sources {
-        Sources { files: Arc::new(self.files.iter().map(|(_, file)| file.clone()).collect()) }
+        Sources { files: Arc::new(self.files().cloned().collect()) }
+    }
+
+    /// In the order of their offsets.
+    pub fn files(&self) -> impl Iterator<Item = &Arc<File>> {
+        self.files.iter().map(|(_, file)| file)
     }
 
     /// How much of the offset space is taken.

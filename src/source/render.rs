@@ -21,7 +21,7 @@ pub struct Report {
 impl Report {
     /// The message over the labelled source lines.
     pub fn draw(&self, color: bool) -> String {
-        let Diagnostic { code, message, labels, notes, help } = &self.diagnostic;
+        let Diagnostic { code, message, labels, notes, help, .. } = &self.diagnostic;
         let (kind, tint) = match self.diagnostic.severity() {
             Severity::Error => (ReportKind::Error, Color::Red),
             Severity::Warning => (ReportKind::Warning, Color::Yellow),
@@ -62,7 +62,7 @@ impl Report {
     }
 
     pub fn to_json(&self) -> serde_json::Value {
-        let Diagnostic { code, message, labels, notes, help } = &self.diagnostic;
+        let Diagnostic { code, message, labels, notes, help, .. } = &self.diagnostic;
         let place = |span: Span| {
             let file = self.sources.file(span);
             (&file.name, file.position(span.start), file.position(span.end))

@@ -3,7 +3,7 @@
 
 use super::literal::slice;
 use super::token::{Lexeme, Token};
-use crate::source::{Code, Diagnostic, File, suggestion};
+use crate::source::{Code, Diagnostic, File, closest};
 
 const KEYWORDS: &str = "acquaintance action after agent assert atomic concept const defer else enum every fail \
                         for import individual interested let loop match ontology publish recipe refuse relation \
@@ -41,19 +41,23 @@ impl Impasse<'_> {
         }
         let spelling = self.spelling(word);
         let is_slot = self.wants(":") && !self.wants("+");
-        let help = match foreign_keyword(spelling) {
-            _ if is_slot => suggestion(spelling, ["key", "require"])?,
-            Some(help) => help.into(),
-            None => suggestion(spelling, KEYWORDS.split(' '))?,
-        };
         let mut diagnostic =
             Diagnostic::new(Code::UnexpectedToken, word.span, format!("`{spelling}` is not a keyword"));
-        diagnostic.help(help);
+        match foreign_keyword(spelling) {
+            _ if is_slot => diagnostic.mean(spelling, closest(spelling, ["key", "require"])?),
+            Some(help) => diagnostic.help(help),
+            None => diagnostic.mean(spelling, closest(spelling, KEYWORDS.split(' '))?),
+        };
         Some(diagnostic)
     }
 
-    pub fn help(&self) -> Option<String> {
-        self.habit().map(String::from).or_else(|| self.slip())
+    pub fn advise(&self, diagnostic: &mut Diagnostic) {
+        let word = self.found.filter(|found| found.token == Token::Lower && !self.wants("upper"));
+        let word = word.map_or("", |word| self.spelling(&word));
+        match (self.habit(), closest(word, INNER_KEYWORDS.split(' '))) {
+            (None, Some(keyword)) => _ = diagnostic.mean(word, keyword),
+            (habit, _) => diagnostic.help = habit.map(String::from).or_else(|| self.slip()),
+        }
     }
 
     /// The ways of other languages.
@@ -190,11 +194,6 @@ impl Impasse<'_> {
         use Token::*;
         let found = self.found?;
         let spelling = self.spelling(&found);
-        if let Some(help) = suggestion(spelling, INNER_KEYWORDS.split(' '))
-            .filter(|_| found.token == Lower && !self.wants("upper"))
-        {
-            return Some(help);
-        }
         let help = match found.token {
             Lower if self.wants("upper") && !self.wants("lower") => {
                 "agents, types, variants, relations, functions and constants have capitalised names"

@@ -177,6 +177,10 @@ impl Lexer<'_> {
         let span = self.lexemes[self.lexemes.len() - 1].span;
         let mut diagnostic = Diagnostic::new(Code::BadToken, span, message);
         diagnostic.help = (!help.is_empty()).then(|| help.into());
+        let spelling = &self.file.text[self.at - length..self.at];
+        if let Some((old, new)) = RESPELLINGS.into_iter().find(|(old, _)| spelling.starts_with(old)) {
+            diagnostic.rewrite(span, old, new);
+        }
         self.diagnostics.push(diagnostic);
     }
 
@@ -187,6 +191,13 @@ impl Lexer<'_> {
         self.at += length;
     }
 }
+
+/// The foreign spellings that mean just the same as one of Tila's.
+#[rustfmt::skip]
+const RESPELLINGS: [(&str, &str); 13] = [
+    ("==", "="), ("&&", "and"), ("||", "or"), ("!", "not "), ("//", "--"), ("#", "--"),
+    ("“", "\""), ("”", "\""), ("„", "\""), ("‘", "'"), ("’", "'"), ("–", "-"), ("−", "-"),
+];
 
 /// Spellings from other languages and from word processors: their length, the fault and the fix.
 fn foreign(rest: &str) -> Option<(usize, &'static str, &'static str)> {

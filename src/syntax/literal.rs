@@ -1,6 +1,7 @@
 //! Reads names, numbers, durations and text out of their spelling, for the grammar's actions.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -16,16 +17,20 @@ pub fn duration(spelling: &str) -> Option<i64> {
     humantime::parse_duration(&spelling.replace('_', "")).ok()?.as_micros().try_into().ok()
 }
 
+/// Names are normalised, since editors differ in how they store an accented letter.
+pub fn name(spelling: &str) -> Rc<str> {
+    let text = spelling.trim_matches('`');
+    if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
+}
+
 pub struct Reader<'a> {
     pub file: &'a File,
     pub diagnostics: RefCell<Vec<Diagnostic>>,
 }
 
 impl Reader<'_> {
-    /// Names are normalised, since editors differ in how they store an accented letter.
     pub fn name(&self, span: Span) -> Name {
-        let text = slice(self.file, span).trim_matches('`');
-        Name { text: if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }, span }
+        Name { text: name(slice(self.file, span)), span }
     }
 
     pub fn int(&self, span: Span) -> ExprKind {

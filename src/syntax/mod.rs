@@ -11,10 +11,12 @@ mod lexer;
 mod literal;
 mod parser;
 mod token;
+mod words;
 
 pub use hints::{LINE_BREAK, SLICE};
 pub use literal::duration;
 pub use token::{Lexeme, Token};
+pub use words::{KEYWORDS, leading_name, names_in, written_name};
 
 use crate::source::{Diagnostic, File, Span};
 
@@ -62,6 +64,16 @@ pub fn names(file: &File) -> impl Iterator<Item = &str> {
         let name = is_name.then(|| literal::slice(file, lexemes[at].span))?;
         (name != "plan" || layout::goal_follows(&lexemes[at..])).then_some(name)
     })
+}
+
+/// The statements of a file that do not parse, and the words that mean nothing.
+pub fn unparsed(file: &File) -> Vec<Span> {
+    let lexemes = brackets::balance(file, lexer::lex(file, &mut Vec::new()), &mut Vec::new());
+    let lexemes = layout::lay_out(file, &lexemes);
+    match brackets::check_nesting(&lexemes) {
+        Ok(()) => parser::unparsed(file, &lexemes),
+        Err(_) => vec![Span::new(file.base, file.base + file.text.len() as u32)],
+    }
 }
 
 fn parse_lexemes(

@@ -22,8 +22,25 @@ lalrpop_mod!(
 const MAX_RECOVERIES: usize = 24;
 
 pub fn statements(file: &File, lexemes: &[Lexeme], diagnostics: &mut Vec<Diagnostic>) -> Vec<Statement> {
+    recovering(file, lexemes, diagnostics, &mut |_| {})
+}
+
+pub fn unparsed(file: &File, lexemes: &[Lexeme]) -> Vec<Span> {
+    let mut lost: Vec<Span> =
+        lexemes.iter().filter(|it| it.token == Token::Error).map(|it| it.span).collect();
+    recovering(file, lexemes, &mut Vec::new(), &mut |span| lost.push(span));
+    lost
+}
+
+/// `lose` is told of each statement that is given up.
+fn recovering(
+    file: &File,
+    lexemes: &[Lexeme],
+    diagnostics: &mut Vec<Diagnostic>,
+    lose: &mut dyn FnMut(Span),
+) -> Vec<Statement> {
     let most = diagnostics.len() + super::MAX_ERRORS;
-    let parsed = |chunk| (diagnostics.len() <= most).then(|| statement(file, chunk, diagnostics));
+    let parsed = |chunk| (diagnostics.len() <= most).then(|| statement(file, chunk, diagnostics, lose));
     top_level(lexemes).map_while(parsed).collect()
 }
 
@@ -45,7 +62,12 @@ fn top_level(lexemes: &[Lexeme]) -> impl Iterator<Item = &[Lexeme]> {
     lexemes.split(top_level_end).filter(|chunk| !chunk.is_empty())
 }
 
-fn statement(file: &File, lexemes: &[Lexeme], diagnostics: &mut Vec<Diagnostic>) -> Statement {
+fn statement(
+    file: &File,
+    lexemes: &[Lexeme],
+    diagnostics: &mut Vec<Diagnostic>,
+    lose: &mut dyn FnMut(Span),
+) -> Statement {
     let span = lexemes[0].span.to(lexemes[lexemes.len() - 1].span);
     let mut lexemes = std::borrow::Cow::Borrowed(lexemes);
     for _ in 0..MAX_RECOVERIES {
@@ -72,8 +94,10 @@ fn statement(file: &File, lexemes: &[Lexeme], diagnostics: &mut Vec<Diagnostic>)
             diagnostics.push(impasse.unknown_keyword().unwrap_or_else(|| unexpected(&impasse)));
         }
         let span = lexemes[broken.start].span.to(lexemes[broken.end - 1].span);
+        lose(span);
         lexemes.to_mut().splice(broken, [Lexeme { token: Token::Error, span, starts_line: false }]);
     }
+    lose(span);
     Statement { kind: StatementKind::Error, span }
 }
 
@@ -109,7 +133,9 @@ fn unexpected(impasse: &Impasse) -> Diagnostic {
         Some(_) => format!("expected {wanted}, found `{spelling}`"),
         None => format!("expected {wanted} after `{spelling}`"),
     };
-    Diagnostic { help: impasse.help(), ..Diagnostic::new(Code::UnexpectedToken, span, message) }
+    let mut diagnostic = Diagnostic::new(Code::UnexpectedToken, span, message);
+    impasse.advise(&mut diagnostic);
+    diagnostic
 }
 
 /// What could have come next, in an author's terms.

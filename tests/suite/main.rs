@@ -21,6 +21,8 @@ mod layout;
 mod library;
 mod limits;
 mod logs;
+#[cfg(feature = "lsp")]
+mod lsp;
 mod manual;
 mod matcher;
 #[cfg(all(feature = "nats", feature = "sqlite"))]

@@ -2,6 +2,8 @@
 //! the tables of `spec/speed.md`. `cargo bench -- ring tc` runs only those workloads.
 
 mod calls;
+#[cfg(feature = "lsp")]
+mod editing;
 mod explore;
 mod load;
 mod logs;
@@ -71,6 +73,8 @@ const REPORTS: &[(&str, Report)] = &[
     ("threads", threads::report),
     #[cfg(feature = "nats")]
     ("nodes", nodes::report),
+    #[cfg(feature = "lsp")]
+    ("lsp", editing::report),
 ];
 
 fn main() -> ExitCode {

@@ -69,7 +69,7 @@ fn row(name: &str, size: u64, sizes: [Invocation; 2]) -> Result<(), String> {
 }
 
 /// Writes a program of that many lines, as copies of one community under other names, and gives its path.
-fn write_program(lines: usize) -> Result<String, String> {
+pub fn write_program(lines: usize) -> Result<String, String> {
     const COMMUNITY: &str = include_str!("../wide/community.agent");
     let mut program = String::new();
     for copy in 0..lines.div_ceil(COMMUNITY.lines().count()) {

@@ -76,7 +76,7 @@ impl Checker {
             self.add_var(kind, &Name { text: name, span }, ty, false);
         }
         for name in &agent.roles {
-            match self.definition(&name.text) {
+            match self.definition_of(name) {
                 Some(Definition::Role(role)) => self.program.schema.kinds[kind].roles.push(role),
                 Some(_) => {
                     _ = self.error(Code::BadDeclaration, name.span, format!("`{}` is not a role", name.text))

@@ -15,7 +15,7 @@ impl Checker {
     /// Makes a kind the member that it is declared as, and gives the parameter that this adds.
     pub(super) fn join_federation(&mut self, kind: KindId, agent: &ast::Agent) -> Option<Slot> {
         let name = agent.federation.as_ref()?;
-        let federation = match self.definition(&name.text) {
+        let federation = match self.definition_of(name) {
             Some(Definition::Kind(federation)) if self.program.schema.kinds[federation].is_federation => {
                 federation
             }

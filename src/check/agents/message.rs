@@ -205,7 +205,7 @@ impl Checker {
         }
     }
 
-    fn show_message(&self, message: &Accepted) -> String {
+    pub(in crate::check) fn show_message(&self, message: &Accepted) -> String {
         let named = message.protocol().filter(|&id| Some(id) != self.usual_protocol(message.performative));
         let protocol =
             named.map_or(String::new(), |id| format!(" in {}", self.program.schema.protocols[id].name));

@@ -57,7 +57,7 @@ impl Checker {
             ast::ExprKind::Call(callee, arguments) => (&**callee, &arguments[..]),
             _ => (agent, &[][..]),
         };
-        let kind = match callee.entity().map(|name| (name, self.definition(&name.text))) {
+        let kind = match callee.entity().map(|name| (name, self.definition_of(name))) {
             Some((_, Some(Definition::Kind(kind)))) if !self.program.schema.kinds[kind].single => kind,
             Some((name, None)) => return self.unknown_entity(name, "kind of agent"),
             _ => {

@@ -138,6 +138,7 @@ impl Checker {
             ast::ExprKind::Slot(protocol, role) => protocol.entity()?.qualify(role),
             _ => sought.entity()?.clone(),
         };
+        self.note_lookup(&name);
         let (head, _) = self.type_head(&name.text)?;
         matches!(head, Head::Role(_) | Head::Kind(_)).then_some(Type::Base(head))
     }

@@ -97,8 +97,9 @@ impl Checker {
 
     /// The name of something that the checker itself defines, unless a declaration has shadowed it.
     pub(in crate::check) fn built_in<'a>(&self, callee: &'a ast::Expr) -> Option<&'a str> {
-        let name = &callee.entity()?.text;
-        (self.definition(name).is_none() || self.is_from_library(name)).then(|| bare_name(name))
+        let name = callee.entity()?;
+        (self.definition_of(name).is_none() || self.is_from_library(&name.text))
+            .then(|| bare_name(&name.text))
     }
 
     /// Turns `x: Pizza` into the goal `Pizza(x)`, if that is an imported class.
@@ -267,6 +268,9 @@ impl Checker {
         self.body.awaited.truncate(awaited);
         for (name, ty) in generated {
             let value = self.variable(name);
+            if let ExprKind::Local(local) = value.kind {
+                self.note_alias(self.program.locals[local].span, name.span);
+            }
             if let Some(ty) = ty {
                 self.narrow(value, &ty, &mut condition.goals);
             }

@@ -9,10 +9,10 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::template::Template;
-use crate::check::Checker;
 use crate::check::expressions::exhaustive::Cover;
 use crate::check::expressions::pattern::Names;
 use crate::check::scope::Introduced;
+use crate::check::{Checker, Meaning};
 use crate::ir::{Comparison, Expr, ExprKind, Goal, Local};
 use crate::library::Native;
 use crate::source::{Code, Span};
@@ -189,6 +189,7 @@ impl Checker {
             self.program.locals.push(Local { name: name.text.clone(), ty: Type::unknown(), span: name.span })
         };
         let local = *quoting.free.entry(name.text.clone()).or_insert_with(fresh);
+        self.note(name, Meaning::Free(local));
         Some(self.read(local, name.span))
     }
 

@@ -242,7 +242,7 @@ impl Checker {
         if let Some(variant) = self.variant(expr, Some(&Type::ERROR)) {
             return self.variant_template(variant);
         }
-        let is_object = match self.definition(&name.text) {
+        let is_object = match self.definition_of(name) {
             Some(Definition::Shape(shape)) => {
                 matches!(self.program.schema.shapes[shape].kind, ShapeKind::Individual)
             }

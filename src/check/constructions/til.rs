@@ -279,7 +279,7 @@ impl Checker {
         self.infer(&intension, Some(&self.extension_type(shape).intension()))
     }
 
-    fn extension_type(&self, id: ShapeId) -> Type {
+    pub(in crate::check) fn extension_type(&self, id: ShapeId) -> Type {
         let shape = &self.program.schema.shapes[id];
         if !shape.is_relation() {
             return Type::function(Type::BOOL, [Type::record(id)]);

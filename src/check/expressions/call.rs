@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::operator::is_int_literal;
-use crate::check::Checker;
 use crate::check::foreign::{familiar_name, shortage_help, surplus_help};
 use crate::check::scope::Definition;
+use crate::check::{Checker, Meaning};
 use crate::ir::{Expr, ExprKind, Implementation};
 use crate::library::{Native, Operation};
 use crate::source::{Code, Span, closest, count, enumerate};
@@ -42,13 +42,14 @@ impl Checker {
         }
         let wanted = hint.map(Type::required);
         // A variant without payload leaves calls to the function of the same name.
-        let is_function = callee.entity().is_some_and(|name| self.definition(&name.text).is_some());
+        let is_function = callee.entity().is_some_and(|name| self.definition_of(name).is_some());
         let takes_arguments = |this: &Self, variant: ShapeId| {
             !is_function || !this.program.schema.shapes[variant].slots.is_empty()
         };
         if let Some(variant) =
             self.variant(callee, wanted.as_ref()).filter(|&variant| takes_arguments(self, variant))
         {
+            self.note_variant(callee, variant);
             return self.record(variant, arguments, span, wanted.as_ref());
         }
         if let Some(call) =
@@ -95,7 +96,7 @@ impl Checker {
         span: Span,
     ) -> Option<Expr> {
         let wanted = hint.map(Type::required);
-        Some(match (self.definition(&name.text), crate::check::scope::bare_name(&name.text), arguments) {
+        Some(match (self.definition_of(name), crate::check::scope::bare_name(&name.text), arguments) {
             (Some(Definition::Functions(overloads)), ..) => {
                 self.call_overloaded(&overloads, callee, arguments, hint, span)
             }
@@ -133,6 +134,7 @@ impl Checker {
 
     fn call_method(&mut self, owner: &ast::Expr, name: &Name, arguments: &[ast::Expr], span: Span) -> Expr {
         let receiver = self.infer(owner, None);
+        self.note_subject(name, &receiver.ty);
         let is_capitalised = name.text.starts_with(char::is_uppercase);
         match receiver.ty.head() {
             _ if receiver.ty.is_agent() && !is_capitalised => {
@@ -264,6 +266,7 @@ impl Checker {
         let Some((function, first)) = self.choose_overload(overloads, arguments, span) else {
             return Expr::error(span);
         };
+        callee.entity().into_iter().for_each(|name| self.note(name, Meaning::Function(function)));
         if self.is_summary(function) {
             self.error(Code::BadSummary, span, "a summary task cannot be called")
                 .help("`plan` what it produces");
@@ -420,7 +423,7 @@ impl Checker {
         let (mut written, errors) = (vec![None; slots.len()], self.diagnostics.len());
         for (position, argument) in arguments.iter().enumerate() {
             let (index, value) = match self.named_argument(argument, slots) {
-                Some((label, value)) => match slots.iter().position(|slot| slot.name == label.text) {
+                Some((label, value)) => match self.slot_named(slots, label) {
                     Some(index) => (index, value),
                     None => {
                         self.unknown_slot(name, label, slots, declared);
@@ -481,7 +484,10 @@ impl Checker {
                 let label = label
                     .variable()
                     .filter(|label| self.is_new(label) && slots.iter().any(|slot| slot.name == label.text))?;
+                let between = Span::new(label.span.end, value.span.start);
+                let sign = self.sources.text(between).to_owned();
                 self.error(Code::WrongArguments, argument.span, "an argument is named with `:`, not `=`")
+                    .rewrite(between, sign, ": ")
                     .help(format!("write `{}: …`", label.text));
                 Some((label, value))
             }

@@ -9,7 +9,7 @@ use crate::check::knowledge::condition::Position;
 use crate::check::scope::Introduced;
 use crate::ir::{Catches, Comparison, Condition, Expr, ExprKind, Goal, Node, Use};
 use crate::library::{Effects, Native, Operation};
-use crate::source::{Code, Diagnostic, Span, enumerate};
+use crate::source::{Code, Diagnostic, Fix, Span, enumerate};
 use crate::syntax::ast;
 use crate::types::*;
 
@@ -147,7 +147,7 @@ impl Checker {
             Checker::match_steps(goals, miss, arm.pattern.span, &mut body);
             steps.push(value.exit(done).after(body).labelled(miss, Type::UNIT));
         }
-        self.require_exhaustive(
+        let patterns = self.require_exhaustive(
             &covers,
             errors,
             &whole_type,
@@ -155,6 +155,9 @@ impl Checker {
             "`match`",
             "add an arm for each, or a last arm `_ => …`",
         );
+        if let Some(diagnostic) = self.diagnostics.last_mut().filter(|_| !patterns.is_empty()) {
+            diagnostic.fix = Some(Fix::AddArms { to: span, patterns }.into());
+        }
         let unmatched =
             Expr::native(Native::Fail, vec![Expr::text("no arm matches", span)], Type::NEVER, span);
         unmatched.after(steps).labelled(done, ty)
@@ -178,7 +181,7 @@ impl Checker {
         }
     }
 
-    /// `errors` is how many diagnostics there were before the patterns.
+    /// `errors` is how many diagnostics there were before the patterns. Gives those that it reports as missing.
     pub(in crate::check) fn require_exhaustive(
         &mut self,
         covers: &[Cover],
@@ -187,20 +190,21 @@ impl Checker {
         span: Span,
         what: &str,
         help: &str,
-    ) {
+    ) -> Vec<String> {
         let cases = missing(&self.program.schema, covers, ty);
         // A pattern with a mistake in it covers less than its author meant.
         if cases.is_empty() || self.diagnostics[errors..].iter().any(Diagnostic::is_error) {
-            return;
+            return Vec::new();
         }
-        let cases = match &cases[..] {
+        let listed = match &cases[..] {
             [only] if only == "_" => format!("every `{}`", self.show(ty)),
             _ => enumerate(cases.iter().map(|case| format!("`{case}`")), "and"),
         };
-        self.error(Code::Inexhaustive, span, format!("this {what} does not cover {cases}")).help(help);
+        self.error(Code::Inexhaustive, span, format!("this {what} does not cover {listed}")).help(help);
         if let Head::Enum(id) = ty.required().head() {
             self.declared_at(self.program.schema.enums[id].span, "the variants are declared here");
         }
+        cases
     }
 
     /// `value else otherwise`, which takes both an expected failure and `None`.

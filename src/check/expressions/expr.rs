@@ -2,9 +2,9 @@
 
 use super::operator::is_int_literal;
 use super::pattern::key_of;
-use crate::check::Checker;
 use crate::check::effects::Context;
 use crate::check::scope::{Definition, Introduced, Return, bare_name};
+use crate::check::{Checker, Meaning};
 use crate::ir::{Expr, ExprKind, Node};
 use crate::library::{Native, Operation};
 use crate::source::{Code, Span, enumerate};
@@ -21,7 +21,9 @@ impl Checker {
     /// A hint of `Unit` means that the value is not used.
     pub(in crate::check) fn infer(&mut self, expr: &ast::Expr, hint: Option<&Type>) -> Expr {
         self.note_reading(expr, false);
+        self.note_scope(expr.span, hint);
         let checked = self.infer_form(expr, hint);
+        self.note_checked(expr, &checked);
         self.live.iter_mut().for_each(|live| live.note_type(expr.span, &checked.ty));
         if let Some(quoting) = &mut self.body.quoting {
             quoting.order = quoting.order.max(checked.ty.order());
@@ -151,11 +153,12 @@ impl Checker {
             let (local, is_present) =
                 (binding.local, binding.introduced == Introduced::Present && !self.body.is_quoted);
             self.body.strays.remove(&local);
+            self.note(name, Meaning::Local(local));
             let value = self.read(local, name.span);
             return if is_present { value.cast(self.program.locals[local].ty.required()) } else { value };
         }
         match (self.agent_var(&name.text), &*name.text) {
-            (Some(var), _) => self.read_var(var, name.span),
+            (Some(var), _) => self.named_var(var, name, name.span),
             (_, "w") => ExprKind::SelfAgent.typed(Type::AGENT, name.span).cast(Type::WORLD),
             (_, "t") => Expr::operation(Operation::StepTime, Vec::new(), Type::TIME, name.span),
             (_, "_") => {
@@ -169,17 +172,23 @@ impl Checker {
         }
     }
 
+    fn named_var(&mut self, var: VarId, name: &Name, span: Span) -> Expr {
+        self.note(name, Meaning::Var(var));
+        self.read_var(var, span)
+    }
+
     /// A capitalised name on its own.
     pub(in crate::check) fn entity(&mut self, expr: &ast::Expr, hint: Option<&Type>) -> Expr {
         let Some(name) = expr.entity() else { return Expr::error(expr.span) };
         let span = expr.span;
         if let Some(task) = hint.filter(|ty| ty.head() == Head::Task).and_then(|_| self.task_named(name)) {
+            self.note(name, Meaning::Shape(task));
             return Expr::constant(Value::symbol(task), Type::TASK, span);
         }
         if let Some(variant) = self.variant(expr, hint) {
             return self.bare_constructor(expr, variant, hint);
         }
-        match (self.definition(&name.text), bare_name(&name.text)) {
+        match (self.definition_of(name), bare_name(&name.text)) {
             (Some(Definition::Const(id)), _) => self.constant(id, span),
             (Some(Definition::Functions(functions)), _) => {
                 self.function_value(expr, self.program.functions[functions[0]].parameters.len(), hint)
@@ -343,7 +352,7 @@ impl Checker {
     fn slot(&mut self, whole: &ast::Expr, owner: &ast::Expr, name: &Name, hint: Option<&Type>) -> Expr {
         if let ast::ExprKind::SelfAgent = owner.kind {
             return match self.agent_var(&name.text) {
-                Some(var) => self.read_var(var, whole.span),
+                Some(var) => self.named_var(var, name, whole.span),
                 None => self.unknown_variable(name),
             };
         }
@@ -360,24 +369,31 @@ impl Checker {
         self.slot_of(owner, name).at(whole.span)
     }
 
-    pub(in crate::check) fn slot_of(&mut self, owner: Expr, name: &Name) -> Expr {
-        let (slots, declared) = match owner.ty.head() {
-            Head::Record(shape) => {
-                (self.program.schema.shapes[shape].slots.clone(), self.program.schema.shapes[shape].span)
-            }
+    /// The slots that `.` reads from a value of a type, and where they are declared.
+    pub(in crate::check) fn declared_slots(&self, ty: &Type) -> Option<(Vec<Slot>, Span)> {
+        let schema = &self.program.schema;
+        match ty.head() {
+            Head::Record(shape) => Some((schema.shapes[shape].slots.clone(), schema.shapes[shape].span)),
             Head::Kind(kind) if kind != KindId::MAIN => {
-                let kind = &self.program.schema.kinds[kind];
-                (kind.keys().cloned().collect(), kind.span)
+                let kind = &schema.kinds[kind];
+                Some((kind.keys().cloned().collect(), kind.span))
             }
-            Head::Conversation(..) | Head::Bid => return self.conversation_slot(owner, name),
-            Head::Enum(id) if self.program.schema.enums[id].variants.len() == 1 => {
-                let only = self.program.schema.enums[id].variants[0];
-                let Shape { mut slots, span, .. } = self.program.schema.shapes[only].clone();
-                slots.iter_mut().for_each(|slot| slot.ty = slot.ty.substitute(owner.ty.arguments()));
-                (slots, span)
+            Head::Enum(id) if schema.enums[id].variants.len() == 1 => {
+                let Shape { mut slots, span, .. } = schema.shapes[schema.enums[id].variants[0]].clone();
+                slots.iter_mut().for_each(|slot| slot.ty = slot.ty.substitute(ty.arguments()));
+                Some((slots, span))
             }
-            Head::Failure => return self.failure_slot(owner, name),
-            Head::List | Head::Set | Head::Map | Head::Text => {
+            _ => None,
+        }
+    }
+
+    pub(in crate::check) fn slot_of(&mut self, owner: Expr, name: &Name) -> Expr {
+        self.note_subject(name, &owner.ty);
+        let (slots, declared) = match (self.declared_slots(&owner.ty), owner.ty.head()) {
+            (Some(declared), _) => declared,
+            (_, Head::Conversation(..) | Head::Bid) => return self.conversation_slot(owner, name),
+            (_, Head::Failure) => return self.failure_slot(owner, name),
+            (_, Head::List | Head::Set | Head::Map | Head::Text) => {
                 let (message, help) = (
                     format!("`{}` has no slot `{}`", self.show(&owner.ty), name.text),
                     self.function_help(name),
@@ -397,7 +413,7 @@ impl Checker {
                 return error;
             }
         };
-        match slots.iter().position(|slot| slot.name == name.text) {
+        match self.slot_named(&slots, name) {
             Some(index) if owner.ty.is_agent() => key_of(owner, &slots, index),
             Some(index) => owner.slot(index, slots[index].ty.clone()),
             None if owner.ty.is_agent() => {

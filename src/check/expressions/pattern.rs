@@ -203,7 +203,7 @@ impl Checker {
         if let ast::ExprKind::Slot(owner, _) = &callee.kind {
             return owner
                 .entity()
-                .is_some_and(|name| matches!(self.definition(&name.text), Some(Definition::Enum(_))));
+                .is_some_and(|name| matches!(self.definition_of(name), Some(Definition::Enum(_))));
         }
         callee.entity().is_some_and(|name| {
             &*name.text == "Cons"
@@ -225,6 +225,7 @@ impl Checker {
     ) -> Cover {
         let span = subject.span;
         if let Some(variant) = self.variant(callee, Some(&subject.ty)) {
+            self.note_variant(callee, variant);
             let ty = self.enum_type(variant);
             self.expect_subject(&subject, &ty);
             let test = match self.program.schema.shapes[variant].slots.is_empty() {
@@ -239,7 +240,10 @@ impl Checker {
                 self.slot_patterns(variant, arguments, subject.cast(ty), names, goals),
             );
         }
-        let head = callee.entity().and_then(|name| self.type_head(&name.text));
+        let head = callee
+            .entity()
+            .inspect(|name| self.note_lookup(name))
+            .and_then(|name| self.type_head(&name.text));
         match (head.map(|(head, _)| head), arguments) {
             (Some(Head::Record(shape)), _) if subject.ty.head() != Head::Task => {
                 let (record, cover) = self.narrow(subject, &Type::record(shape), goals);

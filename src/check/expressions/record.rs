@@ -16,7 +16,7 @@ impl Checker {
             schema.enums[id].variants.iter().copied().find(|&variant| &*schema.shapes[variant].name == name)
         };
         if let ast::ExprKind::Slot(owner, name) = &expr.kind {
-            let Definition::Enum(id) = self.definition(&owner.entity()?.text)? else { return None };
+            let Definition::Enum(id) = self.definition_of(owner.entity()?)? else { return None };
             let found = among(id, &name.text);
             if found.is_none() {
                 let Enum { name: owner, span, variants, .. } = schema.enums[id].clone();
@@ -62,7 +62,7 @@ impl Checker {
     }
 
     /// The type of a variant, with unknown arguments if its enum is generic.
-    pub(super) fn enum_type(&self, variant: ShapeId) -> Type {
+    pub(in crate::check) fn enum_type(&self, variant: ShapeId) -> Type {
         let ShapeKind::Variant(id) = self.program.schema.shapes[variant].kind else {
             return Type::record(variant);
         };
@@ -79,6 +79,7 @@ impl Checker {
         variant: ShapeId,
         hint: Option<&Type>,
     ) -> Expr {
+        self.note_variant(expr, variant);
         match hint.filter(|ty| ty.head() == Head::Function) {
             Some(_) => self.function_value(expr, self.program.schema.shapes[variant].slots.len(), hint),
             None => self.record(variant, &[], expr.span, hint),

@@ -71,6 +71,7 @@ impl Checker {
 
     pub(in crate::check) fn statement(&mut self, statement: &Statement, steps: &mut Vec<Expr>) {
         let span = statement.span;
+        self.note_scope(span, None);
         let step = match &statement.kind {
             StatementKind::Expr(expr) => self.discarded(expr),
             StatementKind::Let { pattern, ty, value } => {
@@ -153,7 +154,10 @@ impl Checker {
                 }
                 _ => "values never change in place; keep the result with `let` or `:=`".into(),
             };
-            self.error(Code::UnusedValue, expr.span, "this value is not used").help(help);
+            let unused = self.error(Code::UnusedValue, expr.span, "this value is not used").help(help);
+            if let ast::ExprKind::Binary(ast::Operator::Equal, target, value) = &expr.kind {
+                unused.rewrite(Span::new(target.span.end, value.span.start), "=", ":=");
+            }
         }
         Expr::unit(checked.span).after([checked])
     }
@@ -367,7 +371,10 @@ impl Checker {
             _ => (None, "only a `var`, or a slot or an item of one, can change"),
         };
         let message = format!("`{}` cannot be assigned", self.sources.text(target.span));
-        self.error(Code::NotAssignable, target.span, message).help(help);
+        // If it is no `let` that stands there, there is nothing to replace.
+        let keyword = declared.map(|name| Span::new(name.start.saturating_sub(4), name.start));
+        let fixed = self.error(Code::NotAssignable, target.span, message).help(help);
+        keyword.into_iter().for_each(|span| _ = fixed.rewrite(span, "let", "var"));
         declared.into_iter().for_each(|span| self.declared_at(span, "declared here"));
         None
     }

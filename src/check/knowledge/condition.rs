@@ -205,6 +205,7 @@ impl Checker {
         use ast::ExprKind::{Binary, Exists, From, Not, Tuple};
         self.live.iter_mut().for_each(|live| live.note_conjunct(item));
         self.note_reading(item, true);
+        self.note_scope(item.span, None);
         if let Some(fact) = self.valuation(item) {
             return self.goal(&fact, builder);
         }
@@ -530,7 +531,8 @@ impl Checker {
                 format!("`{}` could be a new variable here, or the agent's own", name.text),
             )
             .label(declared, "the agent declares it here")
-            .help(format!("write `self.{}` for the agent's, or choose another name", name.text));
+            .help(format!("write `self.{}` for the agent's, or choose another name", name.text))
+            .rewrite(name.span, &*name.text, format!("self.{}", name.text));
         }
     }
 
@@ -614,6 +616,7 @@ impl Checker {
                 .map(|(locals, at)| locals.remove(at).0)
                 .map(|local| self.read(local, self.program.locals[local].span))
                 .collect();
+            own.iter().for_each(|own| self.note_alias(own.span, span));
             let ty = own.iter().fold(Type::NEVER, |so_far, next| self.join(&so_far, next, None));
             let local = self.introduce(&Name { text: name, span }, ty, how);
             branches.iter_mut().zip(own).for_each(|(branch, own)| branch.goals.push(Goal::Bind(local, own)));

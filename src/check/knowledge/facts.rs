@@ -317,7 +317,8 @@ impl Checker {
         indexes: &mut Vec<usize>,
     ) -> Option<Expr> {
         let shape = self.program.schema.shapes[id].clone();
-        let Some(index) = shape.slot(&name.text) else {
+        self.note_subject(name, &Type::record(id));
+        let Some(index) = self.slot_named(&shape.slots, name) else {
             self.unknown_slot(&shape.name, name, &shape.slots, shape.span);
             return None;
         };

@@ -49,7 +49,11 @@ impl Checker {
             };
             let message = format!("`{name}` is a new variable, and nothing uses it");
             let mut warning = Diagnostic::new(Code::StrayVariable, local.span, message);
-            warning.here("this matches anything").help(help);
+            warning.here("this matches anything").help(help).rewrite(
+                local.span,
+                name,
+                similar.unwrap_or("_"),
+            );
             self.body.strays.insert(binding.local, warning);
         }
     }

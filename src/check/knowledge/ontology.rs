@@ -66,6 +66,7 @@ impl Checker {
     pub(in crate::check) fn define_enum(&mut self, id: EnumId, declaration: &Declaration) {
         let Declaration::Enum { parameters, variants, .. } = declaration else { return };
         self.body.type_parameters = parameters.iter().map(|name| name.text.clone()).collect();
+        self.note_type_parameters(self.program.schema.enums[id].span);
         for (index, (_, slots)) in variants.iter().enumerate() {
             let shape = self.program.schema.enums[id].variants[index];
             self.program.schema.shapes[shape].slots = self.plain_slots(slots, "a variant", false);
@@ -168,7 +169,7 @@ impl Checker {
         const MAX_DEPTH: usize = 200;
         let name = concept.parent.as_ref()?;
         let what = if concept.is_action { "action" } else { "concept" };
-        if self.definition(&name.text).is_none() {
+        if self.definition_of(name).is_none() {
             self.unknown_entity(name, what);
             return None;
         }
@@ -412,7 +413,7 @@ impl Checker {
         let Some(fact) = self.relation_fact(&rule.head) else {
             match &rule.head.kind {
                 ast::ExprKind::Call(callee, _)
-                    if callee.entity().is_some_and(|name| self.definition(&name.text).is_none()) =>
+                    if callee.entity().is_some_and(|name| self.definition_of(name).is_none()) =>
                 {
                     self.unknown_entity(callee.entity()?, "relation");
                 }

@@ -100,7 +100,7 @@ impl Checker {
 
     pub(super) fn fact_named(&mut self, name: &Name) -> Option<ShapeId> {
         let fact = self.shape_named(name).filter(|&shape| self.program.schema.shapes[shape].table.is_some());
-        match (fact, self.definition(&name.text)) {
+        match (fact, self.definition_of(name)) {
             (Some(_), _) => {}
             (_, Some(_)) => self.bad_binding(name.span, format!("`{}` is no concept or relation", name.text)),
             (_, None) => drop(self.unknown_entity(name, "concept or relation")),
@@ -320,7 +320,7 @@ impl Checker {
     }
 
     fn process_named(&mut self, name: &Name) -> Option<ProcessId> {
-        match self.definition(&name.text) {
+        match self.definition_of(name) {
             Some(Definition::Process(id)) => return Some(id),
             Some(_) => self.bad_binding(name.span, format!("`{}` is not a process", name.text)),
             None => drop(self.unknown_entity(name, "process")),

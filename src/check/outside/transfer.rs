@@ -155,7 +155,7 @@ impl Checker {
     /// The name in `input Fact from Name`, unless it is a constant that holds a path.
     pub(super) fn process_in<'a>(&self, source: &'a ast::Binding) -> Option<&'a Name> {
         let name = source.operand.as_ref().filter(|_| source.via.text.is_empty())?.entity()?;
-        (!matches!(self.definition(&name.text), Some(Definition::Functions(_)))).then_some(name)
+        (!matches!(self.definition_of(name), Some(Definition::Functions(_)))).then_some(name)
     }
 
     /// The lines of a file are to the run what a process is that only pushes. There is one for all of stdin.
@@ -302,7 +302,7 @@ impl Checker {
         self.report_duplicates(entries.iter().filter_map(|(slot, _)| slot.variable()));
         for (slot, heading) in entries {
             match (slot.variable(), &heading.kind) {
-                (Some(name), _) if shape.slot(&name.text).is_none() => {
+                (Some(name), _) if self.slot_named(&shape.slots, name).is_none() => {
                     self.unknown_slot(&shape.name, name, &shape.slots, shape.span);
                 }
                 (Some(name), ast::ExprKind::Text(heading)) => {

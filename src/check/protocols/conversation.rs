@@ -10,7 +10,7 @@ use crate::syntax::ast::{self, Name};
 use crate::types::*;
 
 /// The slots of a bid, as the runtime fills them.
-const BID_SLOTS: [&str; 3] = ["value", "bidder", "conversation"];
+pub const BID_SLOTS: [&str; 3] = ["value", "bidder", "conversation"];
 
 impl Checker {
     /// `Haggle.cfp(receivers, content)`, `cfp(…)`, `proposals(…)` and `refusals(…)`.
@@ -22,7 +22,7 @@ impl Checker {
     ) -> Option<Expr> {
         if let ast::ExprKind::Slot(owner, name) = &callee.kind {
             let protocol = owner.entity()?;
-            let Definition::Protocol(_) = self.definition(&protocol.text)? else { return None };
+            let Definition::Protocol(_) = self.definition_of(protocol)? else { return None };
             let conversation = self.conversation_type(protocol, Vec::new(), Side::Initiator);
             let Some(performative) = self.fipa_performative(name) else { return Some(Expr::error(span)) };
             let Some((receivers, content)) = arguments.split_first() else {
@@ -409,7 +409,7 @@ pub fn holds_conversation(ty: &Type) -> bool {
 }
 
 /// The type of the items of a list or a set.
-fn members(ty: &Type) -> Option<Type> {
+pub fn members(ty: &Type) -> Option<Type> {
     matches!(ty.head(), Head::List | Head::Set).then(|| ty.argument(0))
 }
 

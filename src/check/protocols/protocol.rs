@@ -3,9 +3,9 @@
 
 use std::rc::Rc;
 
-use crate::check::Checker;
 use crate::check::agents::message::Accepted;
 use crate::check::scope::Definition;
+use crate::check::{Checker, Meaning};
 use crate::source::{Code, Span, count};
 use crate::syntax::ast::{self, Declaration, Name, ProtocolPart};
 use crate::types::*;
@@ -46,6 +46,7 @@ impl Checker {
             states: Vec::new(),
         });
         self.add_definition(name, Definition::Protocol(id));
+        self.note_roles(id, &roles);
         if parameters.is_empty() && roles[0].text != roles[1].text {
             for role in &roles {
                 self.declare_role(&Name { text: name.qualify(role).text, span: role.span });
@@ -141,6 +142,7 @@ impl Checker {
     fn add_moves(&mut self, id: ProtocolId, line: &ast::Moves, states: &[&Name], moves: &mut Vec<Move>) {
         let side = self.side_named(id, &line.role);
         let to = states.iter().position(|state| state.text == line.to.text);
+        to.into_iter().for_each(|to| self.note(&line.to, Meaning::Other("state", states[to].span)));
         if to.is_none() {
             self.error(Code::UnknownName, line.to.span, format!("unknown state `{}`", line.to.text))
                 .suggest(&line.to.text, states.iter().map(|state| &*state.text));
@@ -200,7 +202,7 @@ impl Checker {
             let diagnostic =
                 self.error(Code::UnknownName, name.span, format!("unknown performative `{}`", name.text));
             match longer {
-                Some(longer) => diagnostic.help(format!("did you mean `{longer}`?")),
+                Some(longer) => diagnostic.mean(&name.text, longer),
                 None => diagnostic.suggest(&name.text, names()),
             };
         }
@@ -214,7 +216,7 @@ impl Checker {
             self.error(Code::UnknownName, role.span, format!("`{name}` has no role `{}`", role.text))
                 .help(format!("its roles are `{one}` and `{other}`"));
         }
-        side.map(|(side, _)| side)
+        side.map(|(side, _)| side).inspect(|&side| self.note_role(role, id, side))
     }
 
     fn check_state_machine(&mut self, protocol: &Protocol) {
@@ -301,6 +303,7 @@ impl Checker {
             .text
             .split_once('.')
             .map_or((name.clone(), None), |(protocol, role)| (part(protocol), Some(part(role))));
+        self.note_type_name(&protocol);
         let id = match self.definition(&protocol.text) {
             Some(Definition::Protocol(id)) if self.program.schema.protocols[id].states.is_empty() => {
                 return Type::ERROR;

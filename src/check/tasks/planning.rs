@@ -51,7 +51,7 @@ impl Checker {
                 .help("write `plan Computer`, `plan 3 * Computer` or `plan Computer(cores: 8)`");
             return Expr::error(span);
         };
-        let product = match self.definition(&name.text) {
+        let product = match self.definition_of(name) {
             Some(Definition::Functions(_)) => {
                 self.error(Code::NotResource, goal.span, format!("`{}` is not a concept", name.text))
                     .help("plan what a task produces, and the planner chooses the task");

@@ -199,7 +199,7 @@ impl Checker {
             self.error(Code::BadSummary, span, "a summary task consumes, costs and takes what its parts do")
                 .help("move this to one of the parts");
         }
-        let part = |name: &Name| match self.definition(&name.text) {
+        let part = |name: &Name| match self.definition_of(name) {
             Some(Definition::Functions(found)) if self.signatures[found[0]].production.is_some() => {
                 Some((found[0], name.span))
             }

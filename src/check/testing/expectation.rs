@@ -74,7 +74,7 @@ impl Checker {
 
     /// One agent or, by its bare name, a kind's number; and the kind, if that is known.
     fn agents_meant(&mut self, written: &ast::Expr) -> (Expr, Option<KindId>) {
-        if let Some(Definition::Kind(kind)) = written.entity().and_then(|name| self.definition(&name.text))
+        if let Some(Definition::Kind(kind)) = written.entity().and_then(|name| self.definition_of(name))
             && !self.program.schema.kinds[kind].single
         {
             return (Expr::int(kind.0.into(), written.span), Some(kind));

@@ -158,7 +158,7 @@ impl Checker {
     }
 
     pub(in crate::check) fn tested_kind(&mut self, name: &Name) -> Option<KindId> {
-        match self.definition(&name.text) {
+        match self.definition_of(name) {
             Some(Definition::Kind(kind)) => return Some(kind),
             Some(_) => _ = self.error(Code::BadTest, name.span, format!("`{}` is not an agent", name.text)),
             None => drop(self.unknown_entity(name, "agent")),
@@ -185,7 +185,7 @@ impl Checker {
     }
 
     fn stubbed_task(&mut self, name: &Name) -> Option<FunctionId> {
-        let why = match self.definition(&name.text) {
+        let why = match self.definition_of(name) {
             Some(Definition::Functions(found)) if self.is_own_task(found[0]) => {
                 let (task, is_generic) = (found[0], !self.signatures[found[0]].type_parameters.is_empty());
                 match self.program.functions[task].body() {

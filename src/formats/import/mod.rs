@@ -7,6 +7,7 @@ mod implied;
 mod inclusions;
 mod literal;
 pub mod names;
+mod remarks;
 mod rules;
 mod terms;
 
@@ -17,6 +18,7 @@ use super::{Progress, rdf, zeus};
 use crate::check::Checker;
 use implied::{Classify, implied};
 use names::Names;
+pub use remarks::{Remark, Remarks};
 use terms::{Known, Terms};
 
 /// What the ontologies that a program has imported so far share.
@@ -28,9 +30,15 @@ pub struct Imports {
     schemas: super::json_schema::Schemas,
     /// How many attributes the ZEUS files declare.
     pub attributes: usize,
+    /// Kept only for an editor.
+    pub remarks: Option<Remarks>,
 }
 
 impl Imports {
+    pub fn with_remarks() -> Imports {
+        Imports { remarks: Some(Remarks::new()), ..Imports::default() }
+    }
+
     pub fn add_rdf(&mut self, checker: &mut Checker, path: &Path, text: String, classify: Classify) {
         let document =
             rdf::read_text(path, text, &mut checker.sources, rdf::Imports::Follow, &Progress::default());
@@ -40,6 +48,9 @@ impl Imports {
         }
         let (graph, theory) = (&document.graph, Theory::of(&document.graph));
         let mut terms = Terms::of(graph, &theory, &mut self.names, &mut self.known);
+        self.remarks
+            .iter_mut()
+            .for_each(|remarks| remarks::add_remarks(remarks, &terms, graph, &checker.sources));
         let mut statements = std::mem::take(&mut terms.declarations);
         statements.extend(rules::rules(
             graph,

@@ -102,6 +102,10 @@ impl<'a> Terms<'a> {
         self.names.get(&(node, kind))
     }
 
+    pub fn named(&self) -> impl Iterator<Item = (Node, &Rc<str>)> {
+        self.names.iter().map(|(&(node, _), name)| (node, name))
+    }
+
     pub fn range(&self, property: Node) -> Range {
         self.ranges.get(&property).copied().unwrap_or(Range::Individuals)
     }
