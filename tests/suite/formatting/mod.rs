@@ -3,6 +3,7 @@
 mod command;
 mod notation;
 mod properties;
+mod repository;
 mod scripts;
 mod style;
 
