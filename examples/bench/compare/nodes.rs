@@ -1,7 +1,7 @@
 //! Messages between two nodes, beside two bare clients of the same server with the same guarantee:
 //! every publication is acknowledged by a stream on the disk, and a consumer reads them in order.
 //!
-//! This binary plays the bare clients. They write and read no JSON, but their payloads are as long as Tila's.
+//! This binary plays the bare clients. They write and read no JSON, and publish each message alone, with the length that Tila's inform has.
 
 #[path = "../../../tests/suite/nodes/server.rs"]
 #[allow(dead_code)]
@@ -22,14 +22,21 @@ const RUNS: usize = 3;
 const WINDOW: usize = 1024;
 const LINE: &str = r#"{"tila":1,"performative":"inform","sender":"Main","receivers":["Sink(0)"],"language":"tila-json","content":{"@type":"Item","n":"#;
 
-/// What is measured, the mode of `nodes.agent`, how many messages, and whether the nodes keep their state.
-const ROWS: [(&str, &str, u64, bool); 6] = [
-    ("Informs to one receiver", "stream", 500_000, false),
-    ("Informs to two in turn, so that none share a payload", "alternate", 300_000, false),
-    ("Informs to one receiver, with `--state`", "stream", 300_000, true),
-    ("Informs to two in turn, with `--state`", "alternate", 200_000, true),
-    ("Requests, one after another", "ask", 10_000, false),
-    ("Requests, one after another, with `--state`", "ask", 1_000, true),
+/// The bytes that Tila's `note` adds to a line.
+const NOTE: usize = 110;
+/// A `max_payload` with room for one line, and the server's default.
+const ONE_LINE: usize = 700;
+const USUAL: usize = 1 << 20;
+
+/// What is measured, the mode of `nodes.agent`, how many messages, whether the nodes keep their state,
+/// and the server's `max_payload`.
+const ROWS: [(&str, &str, u64, bool, usize); 6] = [
+    ("Informs to one receiver", "stream", 500_000, false, USUAL),
+    ("Informs to two in turn", "alternate", 500_000, false, USUAL),
+    ("The same, where no two fit in a payload", "alternate", 200_000, false, ONE_LINE),
+    ("Informs to two in turn, with `--state`", "alternate", 300_000, true, USUAL),
+    ("Requests, one after another", "ask", 10_000, false, USUAL),
+    ("Requests, one after another, with `--state`", "ask", 1_000, true, USUAL),
 ];
 
 pub fn report() -> Result<(), String> {
@@ -40,8 +47,8 @@ pub fn report() -> Result<(), String> {
     println!("\n| Between two nodes | Tila, a second | Each | Bare client, a second | Share |");
     println!("| --- | ---: | ---: | ---: | ---: |");
     let itself = std::env::current_exe().map_err(|error| error.to_string())?;
-    for (label, mode, count, has_state) in ROWS {
-        let tila = rate(count, |server, host| {
+    for (label, mode, count, has_state, max_payload) in ROWS {
+        let tila = rate(count, max_payload, |server, host| {
             let mut node = Command::new(env!("CARGO_BIN_EXE_tila"));
             node.args(["run", "examples/bench/nodes.agent", "--nats", &server.url(), "--host", host]);
             if has_state {
@@ -50,7 +57,7 @@ pub fn report() -> Result<(), String> {
             node.args(["--", mode, &count.to_string()]);
             node
         })?;
-        let bare = rate(count, |server, host| {
+        let bare = rate(count, max_payload, |server, host| {
             let mut client = Command::new(&itself);
             client.args(["--bare-nats", &server.url(), host, mode, &count.to_string()]);
             client
@@ -61,10 +68,11 @@ pub fn report() -> Result<(), String> {
 }
 
 /// The median of some runs, each with a new server.
-fn rate(count: u64, command: impl Fn(&Server, &str) -> Command) -> Result<f64, String> {
-    let mut rates = Vec::new();
+fn rate(count: u64, max_payload: usize, command: impl Fn(&Server, &str) -> Command) -> Result<f64, String> {
+    let (mut rates, settings) = (Vec::new(), format!("{}/nats.conf", env!("CARGO_TARGET_TMPDIR")));
+    std::fs::write(&settings, format!("max_payload: {max_payload}\n")).map_err(|error| error.to_string())?;
     for _ in 0..RUNS {
-        let server = Server::start(&["-js"]).ok_or("nats-server has gone")?;
+        let server = Server::start(&["-js", "-c", &settings]).ok_or("nats-server has gone")?;
         let mut sink = command(&server, "Sink").spawn().map_err(|error| error.to_string())?;
         let output = command(&server, "Main").stderr(Stdio::inherit()).output();
         _ = (sink.kill(), sink.wait());
@@ -132,7 +140,7 @@ struct Pending {
 
 impl Pending {
     async fn send(&mut self, subject: &'static str, number: u64) -> Outcome<()> {
-        let sent = self.context.publish(subject, format!("{LINE}{number}}}}}\n").into()).await?;
+        let sent = self.context.publish(subject, format!("{LINE}{number}}}}}{:NOTE$}\n", "").into()).await?;
         self.acknowledgements.push_back(sent);
         if self.acknowledgements.len() > WINDOW {
             self.acknowledgements.pop_front().ok_or("there is one")?.await?;
@@ -143,5 +151,5 @@ impl Pending {
 
 async fn receive(mail: &mut Ordered) -> Outcome<u64> {
     let message = mail.next().await.ok_or("the consumer has ended")??;
-    Ok(std::str::from_utf8(&message.payload[LINE.len()..])?.trim_end_matches(['}', '\n']).parse()?)
+    Ok(std::str::from_utf8(&message.payload[LINE.len()..])?.trim_end_matches(['}', ' ', '\n']).parse()?)
 }

@@ -5,7 +5,8 @@ use crate::runtime::network::Parcel;
 /// The network of a run that keeps its state.
 pub trait Journal {
     /// What the next commit is to write, given the parcels of its steps. `None` if nothing has changed.
-    fn entry(&mut self, parcels: Vec<Parcel>) -> Option<Entry>;
+    /// An error says why they can never be sent, and then nothing may be committed.
+    fn entry(&mut self, parcels: Vec<Parcel>) -> Result<Option<Entry>, String>;
 
     /// The entry is on the disk, so its payloads may go out.
     fn committed(&mut self, entry: Entry);
@@ -28,6 +29,7 @@ pub struct Entry {
 pub struct Payload {
     /// Each sender counts its own from 1.
     pub number: u64,
+    /// For a payload with several receivers, their addresses follow it.
     pub subject: String,
     pub bytes: Vec<u8>,
     /// Whether the sender's next payload holds more of its last line.

@@ -56,7 +56,8 @@ impl<'h> Gate<'h> {
             return Err(Unusable::Other(format!("a value is nested more than {} deep", json::MAX_DEPTH)));
         }
         let parcels = std::mem::take(&mut changes.parcels);
-        let entry = self.journal.as_mut().and_then(|journal| journal.entry(parcels));
+        let entry =
+            self.journal.as_mut().map_or(Ok(None), |it| it.entry(parcels)).map_err(Unusable::Other)?;
         if entry.is_some() || changes != Changes::default() {
             self.file.commit(&changes, entry.as_ref())?;
         }

@@ -120,6 +120,25 @@ fn messages_larger_than_the_servers_payload_get_through_and_the_stream_is_trimme
 }
 
 #[test]
+fn mail_that_shares_payloads_reaches_each_share() {
+    let Some(site) = Site::new("") else { return };
+    let nodes = ["--host Main", "--host Sink:1/2", "--host Sink:2/2 --state odd.db"];
+    let output = site.run(super::example("bench/nodes.agent"), &nodes, "-- alternate 2000");
+    assert!(output.starts_with("2001000 "), "{output}");
+}
+
+#[test]
+fn an_interest_that_the_bucket_cannot_hold_is_refused() {
+    let program = "relation Word(text: Text)\nagent Holder {}
+        let long = Repeat(\"x\", 1100000)\ninterested in Word(text) from Holder where text = long";
+    let Some(site) = Site::new(program) else { return };
+    for flags in ["--community a", "--community b --state main.db"] {
+        site.node(&format!("--host Main {flags}"))
+            .ends(1, "the server's max_payload leaves room for 1048320");
+    }
+}
+
+#[test]
 fn a_late_node_finds_the_directory_and_the_interests() {
     let program = "concept Level { key tank: Int; litres: Int }
         role Gauge {}

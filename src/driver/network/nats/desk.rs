@@ -1,7 +1,7 @@
 //! What the VM's thread and the network's thread share: an outbox, an inbox, and how far each has got.
 
 use std::collections::VecDeque;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use super::roll::{Bookmark, Life, Rest};
 use crate::bindings::Bell;
 use crate::driver::network::journal::Payload;
-use crate::runtime::network::Arrival;
+use crate::runtime::network::{Arrival, Hosted};
 
 /// The most bytes that wait for the server before the VM is held up, and for the VM before the reader is.
 pub const MAX_OUTBOX: usize = 4 << 20;
@@ -37,6 +37,8 @@ pub struct Desk {
     pub published: u64,
     /// Such a number with its position, until the reader has got there.
     pub receipt: Option<(u64, u64)>,
+    /// The agents of the nodes that are up.
+    pub hosted: Arc<[Hosted]>,
     pub inbox: Vec<Arrival>,
     pub inbox_bytes: usize,
     /// How the inbox changes the notices that a state file is to hold.

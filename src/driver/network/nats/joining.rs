@@ -9,8 +9,8 @@ use super::Application;
 use super::declarations::{Declarations, misfit};
 use super::roll::{self, Bookmark, Community, LEASE, Life, Member, Taker};
 use super::server::{Fault, Kept, Result, Server, Stamp, fresh_name, next};
-use super::subjects::{Topic, key_part};
-use crate::runtime::network::Hosted;
+use super::subjects::key_part;
+use crate::runtime::network::{Address, Hosted};
 
 const COMMUNITY: &str = "community";
 const START_OVER: &str = "help: to keep the agents and give up the mail under way, \
@@ -248,11 +248,12 @@ async fn is_spent(
     while position < last {
         let payload;
         (position, payload) = next(&mut payloads).await?;
-        if let Some(Topic::To(address)) = server.subjects.topic(&payload.subject)
-            && roll::has(&application.kinds, &address)
-            && !roll::is_taken(takers, &address, position)
-            && !(roll::has(&ended, &address) && Stamp::of(payload.headers.as_ref()).is_some())
-        {
+        let waits = |address: Address| {
+            roll::has(&application.kinds, &address)
+                && !roll::is_taken(takers, &address, position)
+                && !(roll::has(&ended, &address) && Stamp::of(payload.headers.as_ref()).is_some())
+        };
+        if server.subjects.receivers(&payload).any(waits) {
             return Ok(false);
         }
     }

@@ -30,11 +30,11 @@ pub fn write(envelope: Envelope, out: &mut String) {
     Form::Wire.write(&message, out, &mut Vec::new());
 }
 
-pub fn write_change((key, envelope): Change, out: &mut String) {
+pub fn of_change((key, envelope): Change) -> Envelope {
     let name = if envelope.is_some() { POSTS } else { WITHDRAWS };
     let mut envelope = envelope.unwrap_or(Envelope { performative: "cancel".into(), ..Envelope::default() });
     envelope.parameters.push((name.into(), key.into()));
-    write(envelope, out);
+    envelope
 }
 
 /// Gives an envelope for each receiver of each message, or what is wrong with the message.

@@ -10,6 +10,7 @@ mod declarations;
 mod desk;
 mod joining;
 mod lines;
+mod packing;
 mod peers;
 mod post;
 mod publisher;
@@ -34,6 +35,7 @@ use crate::runtime::network::{Arrival, Hosted, Notice, Part};
 use declarations::Declarations;
 use desk::Shared;
 use joining::Standing;
+use packing::Packer;
 use post::Post;
 use session::{Thread, Welcome};
 
@@ -130,16 +132,16 @@ pub fn join(
         *clock = now.max(*clock);
     }
     let end = until.filter(|_| !is_simulated).map(|until| Duration::from_micros(until.max(0) as u64));
+    let numbered = standing.map_or(0, |it| it.numbered);
     let post = Rc::new(RefCell::new(Post {
         shared,
-        subjects: subjects::Subjects::new(&community),
-        max_payload,
+        packer: Packer { subjects: subjects::Subjects::new(&community), max_payload, numbered },
         standing: Standing {
             community,
             era,
             hosting: member.hosting,
             sender: member.sender,
-            numbered: standing.map_or(0, |it| it.numbered),
+            numbered,
             commits: member.commits,
             taken: member.taken,
         },

@@ -1,6 +1,7 @@
 //! What a node knows of the others, and what it concludes: who is lost, what waits, and when all rest.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::roll::{self, LEASE, Life, Member, Rest, Taker};
@@ -18,7 +19,7 @@ pub struct Peers {
     /// This node too. Each with the time since which it has been silent.
     members: BTreeMap<String, (Kept<Member>, Instant)>,
     /// The agents of the nodes that are up.
-    hosted: Vec<Hosted>,
+    pub hosted: Arc<[Hosted]>,
     /// The kinds that those do not cover.
     open: Vec<Hosted>,
     /// Whether one of those, or an agent that has had a host, must get one before the community can rest.
@@ -52,7 +53,8 @@ impl Peers {
         match life {
             Life::Up if !is_own => Some(Arrival::Joined(Hosting::Named(hosting))),
             Life::Lost if !is_own => {
-                let lost: Vec<_> = hosting.into_iter().filter(|it| !roll::covers(&self.hosted, it)).collect();
+                let lost: Vec<_> =
+                    hosting.into_iter().filter(|it| !roll::covers(&*self.hosted, it)).collect();
                 (!lost.is_empty()).then_some(Arrival::Lost(Hosting::Named(lost)))
             }
             _ => None,
@@ -67,13 +69,13 @@ impl Peers {
 
     fn survey(&mut self) {
         self.hosted = self.all().filter(|it| it.is_up()).flat_map(|it| it.hosting.clone()).collect();
-        self.open = self.kinds.iter().filter(|kind| !roll::covers(&self.hosted, kind)).cloned().collect();
+        self.open = self.kinds.iter().filter(|kind| !roll::covers(&*self.hosted, kind)).cloned().collect();
         // A kind whose agents are hosted by name needs a host only for those that get mail.
         self.lacks_host = self.open.iter().any(|kind| {
             let mut parts =
                 self.all().flat_map(|it| &it.hosting).filter(|it| it.kind == kind.kind).peekable();
             parts.peek().is_none()
-                || parts.any(|it| !matches!(it.part, Part::One(_)) || !roll::covers(&self.hosted, it))
+                || parts.any(|it| !matches!(it.part, Part::One(_)) || !roll::covers(&*self.hosted, it))
         });
         let takers: Vec<Taker> = self.all().map(Member::taker).collect();
         let hosted = &self.hosted;

@@ -7,24 +7,20 @@ use std::time::{Duration, Instant};
 
 use super::desk::{Desk, MAX_INBOX, MAX_OUTBOX, Shared};
 use super::joining::Standing;
-use super::lines;
+use super::packing::Packer;
 use super::roll::{BEAT, Life};
-use super::subjects::{Subjects, Topic};
 use crate::bindings::Bell;
 use crate::driver::network::Network;
 use crate::driver::network::journal::{Entry, Journal, Payload};
 use crate::runtime::network::{Arrival, Parcel, Phase, Visit};
 use crate::source::count;
 
-/// Lines for one subject share a payload up to this size.
-const BATCH: usize = 64 << 10;
 /// How long a node that has ended waits for a server that takes nothing.
 const FAREWELL: Duration = Duration::from_secs(10);
 
 pub struct Post {
     pub shared: Arc<Shared>,
-    pub subjects: Subjects,
-    pub max_payload: usize,
+    pub packer: Packer,
     pub standing: Standing,
     pub is_kept: bool,
     /// Whether the state file lacks this run's standing.
@@ -86,18 +82,23 @@ impl Network for Rc<RefCell<Post>> {
 }
 
 impl Journal for Rc<RefCell<Post>> {
-    fn entry(&mut self, parcels: Vec<Parcel>) -> Option<Entry> {
+    fn entry(&mut self, parcels: Vec<Parcel>) -> Result<Option<Entry>, String> {
         let post = &mut *self.borrow_mut();
-        let outbox = post.pack(parcels);
+        let outbox = post.pack(parcels)?;
         let mut desk = post.shared.desk();
         let is_first_or_last = std::mem::take(&mut post.is_new) || desk.has_left;
         if outbox.is_empty() && desk.uncommitted.is_none() && !is_first_or_last {
-            return None;
+            return Ok(None);
         }
         post.standing.taken = desk.uncommitted.clone().unwrap_or_else(|| desk.taken().clone());
-        post.standing.commits += 1;
+        (post.standing.commits, post.standing.numbered) = (post.standing.commits + 1, post.packer.numbered);
         let standing = serde_json::to_string(&post.standing).expect("it is plain data");
-        Some(Entry { standing, outbox, published: desk.published, notices: std::mem::take(&mut post.learnt) })
+        Ok(Some(Entry {
+            standing,
+            outbox,
+            published: desk.published,
+            notices: std::mem::take(&mut post.learnt),
+        }))
     }
 
     fn committed(&mut self, entry: Entry) {
@@ -114,59 +115,18 @@ impl Journal for Rc<RefCell<Post>> {
 }
 
 impl Post {
-    fn pack(&mut self, parcels: Vec<Parcel>) -> Vec<Payload> {
-        let (mut payloads, mut line, mut last) = (Vec::<Payload>::new(), String::new(), None);
-        for parcel in parcels {
-            line.clear();
-            let topic = match parcel {
-                Parcel::To(address, envelope) => (lines::write(envelope, &mut line), Topic::To(address)),
-                Parcel::ToAll(envelope) => (lines::write(envelope, &mut line), Topic::All),
-                Parcel::Post(it) => {
-                    (lines::write_change((it.key, Some(it.envelope)), &mut line), Topic::Notices)
-                }
-                Parcel::Withdraw(key) => (lines::write_change((key, None), &mut line), Topic::Notices),
-                Parcel::Bundle(..) => unreachable!("only threads get bundles"),
-            }
-            .1;
-            match payloads.last_mut() {
-                Some(payload) if last.as_ref() == Some(&topic) && self.fits(payload, line.len()) => {
-                    payload.bytes.extend(line.as_bytes());
-                }
-                _ if topic == Topic::Notices && line.len() > self.max_payload => {
-                    let (size, most) = (line.len(), self.max_payload);
-                    let why = format!(
-                        "an interest or a directory's entry has {size} bytes, and the server's max_payload leaves {most}"
-                    );
-                    self.shared.fail(&mut self.shared.desk(), why);
-                    continue;
-                }
-                _ => {
-                    let mut parts = line.as_bytes().chunks(self.max_payload).peekable();
-                    while let Some(part) = parts.next() {
-                        let (subject, continues) = (self.subjects.of(&topic), parts.peek().is_some());
-                        self.standing.numbered += 1;
-                        payloads.push(Payload {
-                            number: self.standing.numbered,
-                            subject,
-                            bytes: part.into(),
-                            continues,
-                        });
-                    }
-                }
-            }
-            last = Some(topic);
-        }
-        payloads
-    }
-
-    fn fits(&self, payload: &Payload, more: usize) -> bool {
-        !payload.continues && payload.bytes.len() + more <= BATCH.min(self.max_payload)
+    fn pack(&mut self, parcels: Vec<Parcel>) -> Result<Vec<Payload>, String> {
+        let hosted = self.shared.desk().hosted.clone();
+        self.packer.pack(parcels, &hosted)
     }
 
     fn send(&mut self, parcels: Vec<Parcel>) {
-        let payloads = self.pack(parcels);
+        let packed = self.pack(parcels);
         let mut desk = self.shared.desk();
-        payloads.into_iter().for_each(|payload| desk.post(payload));
+        match packed {
+            Ok(payloads) => payloads.into_iter().for_each(|payload| desk.post(payload)),
+            Err(why) => self.shared.fail(&mut desk, why),
+        }
         drop(desk);
         self.shared.publisher.notify_one();
     }

@@ -8,7 +8,7 @@ use tokio::sync::mpsc::{self, Sender};
 use super::desk::{MAX_OUTBOX, OVERHEAD, Shared};
 use super::lines;
 use super::server::{Fault, Result, Server, Stamp};
-use super::subjects::{Topic, key_part};
+use super::subjects::{RECEIVERS, Topic, key_part};
 use crate::driver::network::journal::Payload;
 
 /// The most publications that wait for their acknowledgements.
@@ -34,9 +34,13 @@ pub async fn publish(server: &Server, shared: &Shared, era: &str, sender: u32) -
             if payload.subject == notices {
                 file_notices(server, era, sender, &payload, &pending).await?;
             }
-            let Payload { number, subject, bytes, continues } = payload;
-            let sent =
-                server.context.send_publish(subject, Stamp { sender, number, continues }.on(bytes)).await;
+            let Payload { number, mut subject, bytes, continues } = payload;
+            let mut message = Stamp { sender, number, continues }.on(bytes);
+            if let Some(end) = subject.find(' ') {
+                message = message.header(RECEIVERS, &subject[end + 1..]);
+                subject.truncate(end);
+            }
+            let sent = server.context.send_publish(subject, message).await;
             let sent = sent.map_err(|error| match error.kind() {
                 PublishErrorKind::MaxPayloadExceeded => {
                     Fault::Fatal("the server's max_payload has shrunk".into())

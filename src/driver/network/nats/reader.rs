@@ -122,7 +122,17 @@ impl Reader {
             .topic(&payload.subject)
             .filter(|topic| is_whole && self.concerns(topic, position, is_own, peers));
         let (mut news, mut whole) = (News::default(), Vec::new());
-        if let Some(topic) = &topic {
+        if topic == Some(Topic::Many) {
+            let lines = payload.payload.split_inclusive(|&byte| byte == b'\n');
+            for (address, line) in server.subjects.receivers(payload).zip(lines) {
+                if self.concerns(&Topic::To(address), position, is_own, peers) {
+                    whole.extend(line);
+                }
+            }
+            if !whole.is_empty() {
+                self.open(&Topic::Many, &whole, is_own, &mut news);
+            }
+        } else if let Some(topic) = &topic {
             for &part in &parts {
                 whole.extend(server.stream.get_raw_message(part).await?.payload);
             }
@@ -139,7 +149,7 @@ impl Reader {
         match news.arrivals.last() {
             Some(&Arrival::Time(time)) => desk.read.now = time,
             Some(Arrival::Over | Arrival::Exit(_)) => desk.is_over = true,
-            Some(_) => desk.inbox_bytes += payload.payload.len() + whole.len() + OVERHEAD,
+            Some(_) => desk.inbox_bytes += payload.payload.len().max(whole.len()) + OVERHEAD,
             None if desk.idle.is_some() => shared.steward.notify_one(),
             None => {}
         }
@@ -159,7 +169,7 @@ impl Reader {
             }
             Topic::All => !is_own,
             Topic::Notices => position > self.filed,
-            Topic::Time => true,
+            Topic::Many | Topic::Time => true,
             Topic::Over | Topic::Exit => position > self.joined,
         }
     }
@@ -167,7 +177,7 @@ impl Reader {
     fn open(&mut self, topic: &Topic, bytes: &[u8], is_own: bool, news: &mut News) {
         let text = || std::str::from_utf8(bytes).unwrap_or_default().trim();
         match topic {
-            Topic::To(_) | Topic::All => lines::read(bytes, |envelope| {
+            Topic::To(_) | Topic::Many | Topic::All => lines::read(bytes, |envelope| {
                 news.arrivals.push(envelope.map_or_else(Arrival::Unreadable, |mut envelope| {
                     if let (Topic::To(address), true) = (topic, envelope.receiver.is_empty()) {
                         envelope.receiver = address.to_string().into();
@@ -202,7 +212,7 @@ impl Reader {
         if self.is_kept {
             let line = envelope.clone().map(|envelope| {
                 let mut line = String::new();
-                lines::write_change((key.clone(), Some(envelope)), &mut line);
+                lines::write(lines::of_change((key.clone(), Some(envelope))), &mut line);
                 line
             });
             news.learnt.push((key.clone(), line));

@@ -106,7 +106,9 @@ impl Steward<'_> {
 
     pub fn hear(&self, member: Kept<roll::Member>) {
         let arrival = self.peers.borrow_mut().hear(member);
-        self.shared.give(self.shared.desk(), arrival);
+        let mut desk = self.shared.desk();
+        desk.hosted = self.peers.borrow().hosted.clone();
+        self.shared.give(desk, arrival);
         self.shared.steward.notify_one();
     }
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use async_nats::Message;
 use compact_str::{CompactString, format_compact};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
@@ -9,12 +10,16 @@ use crate::runtime::network::{Address, Hosted, Part};
 
 /// The most bytes of a name that a subject spells out. A server closes the connection at 4,096 for a line.
 pub const MAX_SPELT: usize = 256;
+/// The header with the addresses of `Topic::Many`. In the outbox they follow the subject.
+pub const RECEIVERS: &str = "Tila-To";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 
 /// What a payload is, by its subject.
 #[derive(Debug, PartialEq)]
 pub enum Topic {
     To(Address),
+    /// Mail for several agents. A header has the address of each line.
+    Many,
     All,
     Notices,
     /// The simulated clock moves.
@@ -43,15 +48,9 @@ impl Subjects {
         match topic {
             Topic::To(address) => {
                 subject.push_str("to.");
-                subject.extend(escaped(if address.kind.is_empty() { "_" } else { &address.kind }));
-                let key = address.key.strip_prefix('(').and_then(|key| key.strip_suffix(')'));
-                match key.filter(|key| !key.is_empty()).unwrap_or(&address.key) {
-                    "" => {}
-                    // The number alone decides the share.
-                    key if key.len() > MAX_SPELT => subject.push_str(&format!(".%28{}%29", address.number())),
-                    key => subject.extend(["."].into_iter().chain(escaped(key))),
-                }
+                Subjects::spell(address, &mut subject);
             }
+            Topic::Many => subject.push_str("many"),
             Topic::All => subject.push_str("all"),
             Topic::Notices => subject.push_str("notices"),
             Topic::Time => subject.push_str("time"),
@@ -61,22 +60,43 @@ impl Subjects {
         subject
     }
 
+    pub fn spell(address: &Address, out: &mut String) {
+        out.extend(escaped(if address.kind.is_empty() { "_" } else { &address.kind }));
+        let key = address.key.strip_prefix('(').and_then(|key| key.strip_suffix(')'));
+        match key.filter(|key| !key.is_empty()).unwrap_or(&address.key) {
+            "" => {}
+            // The number alone decides the share.
+            key if key.len() > MAX_SPELT => out.push_str(&format!(".%28{}%29", address.number())),
+            key => out.extend(["."].into_iter().chain(escaped(key))),
+        }
+    }
+
+    /// Turns the subject for many, with its addresses, into that for one if they are all the same.
+    pub fn simplify(&self, subject: &mut String) {
+        let mut addresses = subject.split(' ').skip(1);
+        if let Some(first) = addresses.next().filter(|&first| addresses.all(|it| it == first)) {
+            *subject = format!("{}to.{first}", self.prefix);
+        }
+    }
+
+    /// Whose mail a payload is. For `Topic::Many`, line by line.
+    pub fn receivers<'a>(&self, payload: &'a Message) -> impl Iterator<Item = Address> + use<'a> {
+        let spelt = match payload.subject.strip_prefix(&self.prefix) {
+            Some("many") => payload.headers.as_ref().and_then(|it| it.get(RECEIVERS)).map(|it| it.as_str()),
+            rest => rest.and_then(|rest| rest.strip_prefix("to.")),
+        };
+        spelt.unwrap_or_default().split_ascii_whitespace().map(address_of)
+    }
+
     pub fn topic(&self, subject: &str) -> Option<Topic> {
         Some(match subject.strip_prefix(&self.prefix)? {
+            "many" => Topic::Many,
             "all" => Topic::All,
             "notices" => Topic::Notices,
             "time" => Topic::Time,
             "over" => Topic::Over,
             "exit" => Topic::Exit,
-            rest => {
-                let name = rest.strip_prefix("to.")?;
-                let (kind, key) = name.split_once('.').unwrap_or((name, ""));
-                let key = match unescaped(key) {
-                    key if key.is_empty() || key.starts_with('#') => key.into(),
-                    key => format_compact!("({key})"),
-                };
-                Topic::To(Address { kind: unescaped(kind).into(), key })
-            }
+            rest => Topic::To(address_of(rest.strip_prefix("to.")?)),
         })
     }
 
@@ -86,6 +106,15 @@ impl Subjects {
         let Topic::To(Address { kind, key }) = self.topic(kind.unwrap_or(filter))? else { return None };
         Some(Hosted { kind, part: if key.is_empty() { Part::All } else { Part::One(key) } })
     }
+}
+
+fn address_of(spelt: &str) -> Address {
+    let (kind, key) = spelt.split_once('.').unwrap_or((spelt, ""));
+    let key = match unescaped(key) {
+        key if key.is_empty() || key.starts_with('#') => key.into(),
+        key => ["(", &key, ")"].into_iter().collect(),
+    };
+    Address { kind: unescaped(kind).into(), key }
 }
 
 /// Any text as one part of a key, in which a bucket allows no `%`.
