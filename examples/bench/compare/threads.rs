@@ -3,7 +3,7 @@
 use crate::measure::{Invocation, side_by_side};
 
 const RUNS: &[(&str, &str)] =
-    &[("collatz", "8 2000000"), ("spawn", "1000000"), ("cnp", "100 100 100"), ("ring", "503 500000")];
+    &[("collatz", "8 1000000"), ("spawn", "1000000"), ("cnp", "100 100 100"), ("ring", "503 500000")];
 
 pub fn report() -> Result<(), String> {
     println!("\n| Program | One thread | Memory | Two threads | Memory | Faster by |");

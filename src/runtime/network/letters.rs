@@ -16,7 +16,7 @@ use crate::source::{Code, Diagnostic};
 use crate::types::{AgentId, CodeId, InterestId, Performative, ProtocolId, ShapeKind, Type};
 use crate::value::{Failure, FailureKind, Fault, Outcome, Value};
 
-/// The most values in one letter. A shared one counts each time, since it is copied each time.
+/// The most values in one letter, with one more for each 16 bytes of text. A shared one counts each time, since it is copied each time.
 const MAX_PARTS: usize = 20_000_000;
 
 const MAX_CAUSES: usize = 32;
@@ -222,7 +222,7 @@ impl Runtime<'_> {
     }
 
     pub(super) fn check_size(&self, letter: &Letter) -> Result<(), Fault> {
-        if letter.content.is_within(MAX_PARTS) {
+        if letter.content.least_size() <= MAX_PARTS {
             return Ok(());
         }
         let [sender, receiver] =

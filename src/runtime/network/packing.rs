@@ -3,6 +3,7 @@
 
 use std::rc::Rc;
 
+use postcard::ser_flavors::Flavor;
 use serde::{Deserialize, Serialize};
 
 use super::hosting::Hosting;
@@ -33,8 +34,36 @@ enum Piece<'a> {
     Failure(FailureKind, &'a str),
 }
 
+/// Appends in place. `postcard::to_extend` moves its vector in and out, which took a quarter of
+/// `examples/bench/cnp.agent` on two threads.
+struct Appending<'a>(&'a mut Vec<u8>);
+
+impl Flavor for Appending<'_> {
+    type Output = ();
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    #[inline]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        match bytes {
+            [byte] => self.0.push(*byte),
+            _ => self.0.extend_from_slice(bytes),
+        }
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
+}
+
+#[inline]
 fn put(out: &mut Vec<u8>, piece: &impl Serialize) {
-    *out = postcard::to_extend(piece, std::mem::take(out)).expect("memory takes any number of bytes");
+    postcard::serialize_with_flavor(piece, Appending(out)).expect("memory takes any number of bytes")
 }
 
 fn take<'a, T: Deserialize<'a>>(bytes: &mut &'a [u8]) -> T {
