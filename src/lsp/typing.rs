@@ -37,6 +37,8 @@ pub struct Surroundings {
     pub open: Vec<Open>,
     /// Where the comment starts, within one.
     pub comment: Option<usize>,
+    /// Where the name starts, within one in backticks.
+    backtick: Option<usize>,
 }
 
 impl Bracket {
@@ -58,7 +60,7 @@ impl Surroundings {
     /// At the end of these bytes.
     pub fn of(text: &str, bytes: Range<usize>) -> Surroundings {
         let (mut open, mut comment) = (Vec::<Open>::new(), None);
-        let (mut is_escaped, mut is_in_backticks) = (false, false);
+        let (mut is_escaped, mut backtick) = (false, None);
         for (at, character) in text[bytes.clone()].char_indices().map(|(at, it)| (bytes.start + at, it)) {
             let opened = |bracket| Open { bracket, items: vec![at + 1] };
             match (character, open.last().is_some_and(|it| it.bracket == Bracket::Text)) {
@@ -66,14 +68,14 @@ impl Surroundings {
                     open.truncate(
                         open.iter().position(|it| it.bracket == Bracket::Text).unwrap_or(usize::MAX),
                     );
-                    (comment, is_escaped, is_in_backticks) = (None, false, false);
+                    (comment, is_escaped, backtick) = (None, false, None);
                 }
                 _ if comment.is_some() || std::mem::take(&mut is_escaped) => {}
                 ('\\', true) => is_escaped = true,
                 ('{', true) => open.push(opened(Bracket::Hole)),
                 ('"', true) => _ = open.pop(),
-                ('`', false) => is_in_backticks = !is_in_backticks,
-                (_, is_text) if is_text || is_in_backticks => {}
+                ('`', false) => backtick = backtick.xor(Some(at)),
+                (_, is_text) if is_text || backtick.is_some() => {}
                 ('-', _) if text[at..bytes.end].starts_with("--") => comment = Some(at),
                 ('(', _) => open.push(opened(Bracket::Round)),
                 ('[', _) => open.push(opened(Bracket::Square)),
@@ -88,7 +90,7 @@ impl Surroundings {
                 _ => {}
             }
         }
-        Surroundings { open, comment }
+        Surroundings { open, comment, backtick }
     }
 
     pub fn innermost(&self) -> Option<Bracket> {
@@ -112,11 +114,10 @@ fn is_in_word(character: char) -> bool {
 pub fn name_start(text: &str, end: usize) -> usize {
     let start = line_start(text, end);
     let line = &text[start..end];
-    let opening = match line.strip_suffix('`') {
-        _ if line.matches('`').count() % 2 == 1 => line.rfind('`'),
-        before => before.and_then(|before| before.rfind('`')),
-    };
-    start + opening.unwrap_or(line.trim_end_matches(is_in_word).len())
+    let ends = [Some(end), line.strip_suffix('`').map(|_| end - 1)].into_iter().flatten();
+    let opening =
+        ends.filter(|_| line.contains('`')).find_map(|end| Surroundings::of(text, start..end).backtick);
+    opening.unwrap_or(start + line.trim_end_matches(is_in_word).len())
 }
 
 /// A text in which the statement around the name that starts at a byte parses, and the span of that name.

@@ -184,7 +184,9 @@ impl Checker {
     /// Where the text has a name, if it does: the checker also makes names up, and gives them the place
     /// of what they come from. The place of a slot may start with `key`, and that of a role with its protocol.
     fn spelled(&self, name: &Name) -> Option<(Span, Rc<str>)> {
-        let (text, last) = (self.sources.text(name.span), name.text.rsplit('.').next()?);
+        let (file, last) = (self.sources.file(name.span), name.text.rsplit('.').next()?);
+        let text =
+            file.text.get((name.span.start - file.base) as usize..(name.span.end - file.base) as usize)?;
         if text == &*name.text && text == last {
             return (text != "_").then(|| (name.span, name.text.clone()));
         }

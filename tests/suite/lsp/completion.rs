@@ -27,6 +27,7 @@ fn after_a_dot_come_the_members_whatever_is_left_open() {
         "Unknown(1, pump.‸",
         "Println(\"a {pump.‸",
         "Println(\"a {pump.‸} b\")",
+        "Println(\"`\" + ToText(pump.‸",
         "if pump.‸",
         "if Max(1, pump.‸ {\n  Println(1)\n}\n",
         "let all = Map([pump], \\p => p.‸",
@@ -67,8 +68,9 @@ fn each_sort_of_value_has_its_members() {
 #[test]
 fn the_likeliest_names_come_first() {
     let mut editor = Editor::on(&[]);
-    let cases: [(&str, &[&str]); 6] = [
+    let cases: [(&str, &[&str]); 7] = [
         ("Pump(‸", &["id:", "rating:", "level:"]),
+        ("Println(\"`\"); Pump(‸", &["id:"]),
         ("let p = Pump(1, rating: 2.0, ‸)", &["level:", "Low", "High", "probe", "pump"]),
         ("let p = Pump(id: 1, level: ‸", &["Low", "High", "probe"]),
         ("match pump.level { ‸ }", &["Low", "High"]),

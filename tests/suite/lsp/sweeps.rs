@@ -100,3 +100,13 @@ fn real_programs_can_be_cut_anywhere() {
         }
     });
 }
+
+#[test]
+fn hopeless_buffers_get_answers() {
+    let mut editor = Editor::on(&[]);
+    for piece in ["(", "F(", "\"{", "{\n", "`", "x.", "é\r", ")\n", "'"] {
+        let text = piece.repeat(5000);
+        ask_everything(&mut editor, &text, [text.len()]);
+        assert!(!editor.published()["main.agent"].is_empty(), "{piece}");
+    }
+}
