@@ -50,7 +50,7 @@ impl Runtime<'_> {
     }
 
     /// `None` for a kind without a key.
-    #[inline]
+    #[inline(always)]
     pub(super) fn keyed_name(&mut self, kind: KindId, parameters: &[Value]) -> Option<AgentId> {
         let declared = parameters.iter().zip(&self.machine.program.schema.kinds[kind].parameters);
         let mut key: Slots = declared.filter(|(_, slot)| slot.key).map(|(value, _)| value.clone()).collect();
@@ -61,7 +61,7 @@ impl Runtime<'_> {
         *self.spawned.entry(kind).and_modify(|count| *count += 1).or_insert(1)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn spawn_as(&mut self, agent: AgentId, arguments: &mut [Value]) -> Result<(), Fault> {
         if !matches!(self.life_of(agent), Life::Unborn | Life::Stopped) {
             return Err(FailureKind::Constraint
@@ -105,10 +105,11 @@ impl Runtime<'_> {
         self.extend_agents(agent);
         let state = &mut self.agents[agent];
         let given = parameters.iter_mut().map(Value::take);
-        state.vars = given
-            .chain(std::iter::repeat_with(Value::default))
-            .take(self.machine.program.agents[state.kind].vars)
-            .collect();
+        let count = self.machine.program.agents[state.kind].vars;
+        let mut vars = Vec::with_capacity(count);
+        vars.extend(given);
+        vars.resize_with(count, Value::default);
+        state.vars = vars.into();
         state.life = Life::Starting;
         let kind = &self.machine.program.agents[state.kind];
         if kind.start.is_some() || kind.init.is_some() || kind.acts_on_nothing {
