@@ -116,7 +116,7 @@ pub struct Body {
     /// Kept while checking code that also becomes a value, and whether that is under a `'`.
     pub quoting: Option<super::constructions::quote::Quoting>,
     pub is_quoted: bool,
-    /// Within a condition that is kept up to date.
+    /// Within a condition that is kept up to date, or the head of a rule.
     pub is_standing: bool,
     /// In a construction that is being executed.
     pub is_executed: bool,

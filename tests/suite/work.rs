@@ -178,6 +178,15 @@ fn an_aggregate_follows_the_change_and_not_its_group() {
 }
 
 #[test]
+fn an_aggregate_in_the_head_of_a_rule_follows_the_change_too() {
+    let report = "when Hop(a, b) { Println((a, b)) }";
+    let whole = "rule Hop(Count([a for Edge(a, _)]), Max([b for Edge(_, b)])) if Marked(2)";
+    assert_constant_cost(&format!("{whole}\n{report}"), EDGE_GOES_AND_COMES);
+    let by_group = "rule Hop(f, Sum([p.load for p: Pump, p.flow = f])) if Edge(f, 1)";
+    assert_constant_cost(&format!("{by_group}\n{report}"), LOAD_RISES_AND_FALLS);
+}
+
+#[test]
 fn the_first_match_is_found_without_the_others() {
     assert_constant_cost("", "if d: Device, d.load = 0 { Println(d.id) }");
 }

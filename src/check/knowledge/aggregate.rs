@@ -1,5 +1,5 @@
-//! Turns `Count`, `Sum`, `Min` and `Max` of a comprehension, in a standing condition, into a lookup
-//! in a table that the store keeps up to date. Otherwise each change would add up its whole group again.
+//! Turns `Count`, `Sum`, `Min` and `Max` of a comprehension, in a standing condition or a rule's head, into
+//! a lookup in a table that the store keeps up to date. Otherwise each change would add up its whole group again.
 
 use crate::check::Checker;
 use crate::ir::*;

@@ -439,7 +439,9 @@ impl Checker {
             self.introduce(&name, Type::ERROR, Introduced::Fixed);
         }
         let (mut steps, errors) = (Vec::new(), self.diagnostics.len());
+        let was_standing = std::mem::replace(&mut self.body.is_standing, true);
         let head = self.record_slots(fact.shape, fact.arguments, rule.head.span, &[], &mut steps);
+        self.body.is_standing = was_standing;
         if fact.arguments.iter().any(is_aggregate_of_variable) {
             self.help_since(
                 errors,
