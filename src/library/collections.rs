@@ -99,6 +99,9 @@ pub fn remove(arguments: &mut [Value]) -> Outcome {
 
 pub fn remove_at(arguments: &mut [Value]) -> Outcome {
     let index = position(&arguments[0], &arguments[1])?;
+    if index == 0 {
+        return tail(arguments);
+    }
     edit_list(&mut arguments[0], |items, start| drop(items.remove(start + index)))
 }
 
@@ -133,7 +136,7 @@ pub fn tail(arguments: &mut [Value]) -> Outcome {
 pub fn slice(arguments: &mut [Value]) -> Outcome {
     let list = take_list(&mut arguments[0]);
     let [from, to] = [1, 2].map(|index| arguments[index].as_int().clamp(0, list.len() as i64) as usize);
-    Ok(Value::list(list.iter().skip(from).take(to.saturating_sub(from)).cloned()))
+    Ok(Value::List(List::slice(list, from..to.max(from))))
 }
 
 pub fn reverse(arguments: &mut [Value]) -> Outcome {

@@ -1,6 +1,7 @@
 //! Lists. With one owner a list is a vector that grows at both ends. When it is shared, `Cons`
 //! and `Tail` stay constant-time by pointing at it instead of copying it.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::{Value, Word, deeper};
@@ -126,20 +127,84 @@ impl List {
     }
 
     /// The list must not be empty.
-    pub fn tail(mut list: Rc<List>) -> Rc<List> {
+    pub fn tail(list: Rc<List>) -> Rc<List> {
+        List::skip(list, 1)
+    }
+
+    /// Without its first `count` items, which it must have.
+    #[inline]
+    fn skip(mut list: Rc<List>, mut count: usize) -> Rc<List> {
         if let Some(List::Flat { items, start }) = Rc::get_mut(&mut list) {
-            items[*start].take();
-            *start += 1;
+            items[*start..][..count].iter_mut().for_each(|item| drop(item.take()));
+            *start += count;
             // A list used as a queue would otherwise grow for ever.
             if *start > 64 && *start > 3 * (items.len() - *start) {
                 items.drain(..std::mem::take(start));
             }
             return list;
         }
-        match &*list {
-            List::Cell { tail: Some(tail), .. } => tail.clone(),
-            List::Rest { whole, skip } => Rc::new(List::Rest { whole: whole.clone(), skip: skip + 1 }),
-            _ => Rc::new(List::Rest { whole: list, skip: 1 }),
+        while let (List::Cell { tail: Some(tail), .. }, 1..) = (&*list, count) {
+            (list, count) = (tail.clone(), count - 1);
         }
+        match &*list {
+            _ if count == 0 => list,
+            List::Rest { whole, skip } => Rc::new(List::Rest { whole: whole.clone(), skip: skip + count }),
+            _ => Rc::new(List::Rest { whole: list, skip: count }),
+        }
+    }
+
+    /// The items in a range, which must lie within the list. Cutting a little off costs only that, unless it
+    /// is the end of a shared list.
+    pub fn slice(mut list: Rc<List>, Range { start: first, end }: Range<usize>) -> Rc<List> {
+        let length = list.len();
+        // A small part is copied, so that it does not hold on to the memory of the whole.
+        if 2 * (end - first) >= length {
+            if let Some(List::Flat { items, start }) = Rc::get_mut(&mut list) {
+                items.truncate(*start + end);
+            }
+            if list.len() == end {
+                return List::skip(list, first);
+            }
+        }
+        Rc::new(match list.as_slice() {
+            Some(items) => items[first..end].to_vec().into(),
+            None => list.iter().take(end).skip(first).cloned().collect::<Vec<_>>().into(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn numbers(range: Range<i64>) -> Rc<List> {
+        Rc::new(range.map(Value::int).collect::<Vec<_>>().into())
+    }
+
+    #[test]
+    fn a_slice_is_the_same_however_the_list_is_held() {
+        let shared = numbers(0..9);
+        let forms: [&dyn Fn() -> Rc<List>; 4] =
+            [&|| numbers(0..9), &|| shared.clone(), &|| List::tail(numbers(-1..9)), &|| {
+                List::cons(Value::int(0), List::cons(Value::int(1), List::skip(shared.clone(), 2)))
+            }];
+        for (first, end) in (0..=9).flat_map(|end| (0..=end).map(move |first| (first, end))) {
+            for form in forms {
+                let slice = List::slice(form(), first..end);
+                assert_eq!(slice.len(), end - first);
+                assert!(slice.iter().map(|item| item.as_int() as usize).eq(first..end), "{first}..{end}");
+            }
+        }
+        assert_eq!(shared.len(), 9);
+    }
+
+    #[test]
+    fn cutting_a_little_off_copies_nothing() {
+        let list = numbers(0..100);
+        let (second, third) =
+            (&raw const list.as_slice().unwrap()[1], &raw const list.as_slice().unwrap()[2]);
+        let inner = List::slice(list, 1..99);
+        assert_eq!(inner.as_slice().unwrap().as_ptr(), second);
+        assert_eq!(List::slice(inner.clone(), 1..98).as_slice().unwrap().as_ptr(), third);
     }
 }
