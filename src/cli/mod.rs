@@ -101,7 +101,9 @@ pub fn main() -> ExitCode {
     // The examples are added only once it is known that there is nothing to run.
     let arguments = Arguments::try_parse()
         .map_err(|call| help::with_examples(Arguments::command()).try_get_matches().err().unwrap_or(call));
-    let status = arguments.map_or_else(|call| help::answer(&call), |it| perform(it.command));
+    // With one stack for the whole command, no stage, test or input has to map its own.
+    let status =
+        arguments.map_or_else(|call| help::answer(&call), |it| driver::with_stack(|| perform(it.command)));
     status.unwrap_or_else(|status| status).into()
 }
 

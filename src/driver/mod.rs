@@ -55,6 +55,7 @@ pub struct Checked {
     attributes: usize,
 }
 
+/// Unless the caller is within another, this maps and unmaps a stack, which takes several system calls.
 pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(STACK / 2, STACK, work)
 }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use foldhash::HashMap;
+use indexmap::IndexMap;
 use self_cell::{MutBorrow, self_cell};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -18,7 +19,7 @@ use crate::check::Shows;
 use crate::driver::{Toolchain, with_stack};
 use crate::runtime::{Halt, Options, Runtime};
 use crate::source::{Diagnostic, Report, Sources};
-use crate::types::{AgentId, Head, ShapeKind, Type};
+use crate::types::{AgentId, Head, ShapeId, ShapeKind, Type};
 use crate::value::json::{self, Json};
 use crate::value::{Names, Value};
 
@@ -44,6 +45,8 @@ pub struct Community {
     inputs: Inputs,
     sources: Sources,
     errors: Rc<RefCell<Vec<Report>>>,
+    /// The concepts, relations and actions by name, and whether each is an action.
+    records: IndexMap<Rc<str>, (ShapeId, bool)>,
     /// The agents by name, as far as the first `named` go.
     agents: HashMap<String, AgentId>,
     named: usize,
@@ -56,17 +59,17 @@ impl Community {
     ///
     /// The fact is an object with a field for each slot that has no default.
     pub fn assert(&mut self, agent: &str, name: &str, fact: impl Serialize) -> Result<(), Error> {
-        self.change(agent, name, fact, false)
+        self.batch(|this| this.change(agent, name, fact, false))
     }
 
     /// Takes a fact away. One of a concept with a key stands for the fact with that key.
     pub fn retract(&mut self, agent: &str, name: &str, fact: impl Serialize) -> Result<(), Error> {
-        self.change(agent, name, fact, true)
+        self.batch(|this| this.change(agent, name, fact, true))
     }
 
     /// Sends an `inform` from `Main`, which the agent handles when it next runs. Fails if it has no such handler.
     pub fn send(&mut self, agent: &str, name: &str, content: impl Serialize) -> Result<(), Error> {
-        self.message("receiver.inform(content)", agent, name, content).map(drop)
+        self.batch(|this| this.message("receiver.inform(content)", agent, name, content).map(drop))
     }
 
     /// Sends a `request` from `Main`, and runs the community until the answer comes.
@@ -87,7 +90,7 @@ impl Community {
         name: &str,
         action: impl Serialize,
     ) -> Result<T, Error> {
-        from_json(&self.message("receiver.request(content)", agent, name, action)?)
+        self.batch(|this| from_json(&this.message("receiver.request(content)", agent, name, action)?))
     }
 
     fn change(
@@ -119,23 +122,20 @@ impl Community {
     /// A value of the concept, relation or action with that name, as the variable `content`.
     fn record(&mut self, name: &str, data: impl Serialize, is_fact: bool) -> Result<Given<'static>, Error> {
         let json = serde_json::to_value(data).map_err(Error::data)?;
-        self.with(|runtime| {
-            let schema = runtime.program().schema.clone();
-            let shapes = || {
-                let is_action = |kind: &ShapeKind| !is_fact && matches!(kind, ShapeKind::Action { .. });
-                schema.shapes.iter().filter(move |(_, shape)| shape.table.is_some() || is_action(&shape.kind))
-            };
-            // The library's come first, and a program's may shadow them.
-            let (shape, _) = shapes().filter(|(_, shape)| *shape.name == *name).last().ok_or_else(|| {
-                let what = if is_fact { "concept or relation" } else { "concept, relation or action" };
-                Error::unknown(what, name, shapes().map(|(_, shape)| &*shape.name))
-            })?;
-            let (ty, json) = (Type::record(shape), if json.is_null() { serde_json::json!({}) } else { json });
-            let value = runtime
-                .read_json(&json, &ty)
-                .map_err(|why| Error::data(format!("this is no `{name}`: {why}")))?;
-            Ok(Given { name: "content", ty, value })
-        })
+        let fits = |&(_, is_action): &(ShapeId, bool)| !(is_fact && is_action);
+        let (shape, _) = self.records.get(name).copied().filter(fits).ok_or_else(|| {
+            let what = if is_fact { "concept or relation" } else { "concept, relation or action" };
+            Error::unknown(
+                what,
+                name,
+                self.records.iter().filter(|(_, it)| fits(it)).map(|(name, _)| &**name),
+            )
+        })?;
+        let (ty, json) = (Type::record(shape), if json.is_null() { serde_json::json!({}) } else { json });
+        let value = self
+            .with(|runtime| runtime.read_json(&json, &ty))
+            .map_err(|why| Error::data(format!("this is no `{name}`: {why}")))?;
+        Ok(Given { name: "content", ty, value })
     }
 }
 
@@ -168,6 +168,24 @@ impl Community {
     /// Runs until nothing more can happen. A recipe that still waits then is a deadlock, and an error.
     pub fn run(&mut self) -> Result<(), Error> {
         self.drive(|runtime| runtime.run_out()).map(drop)
+    }
+
+    /// Makes many calls at a lower cost, and with the same results.
+    ///
+    /// A call maps a stack that is deep enough for any program, which takes longer than a small call's own
+    /// work. The calls within a batch share one.
+    ///
+    /// ```
+    /// # use serde_json::json;
+    /// let mut community = tila::Program::compile("log.agent", "relation Seen(id: Int)")?.start()?;
+    /// community.batch(|community| {
+    ///     (0..1000).try_for_each(|id| community.assert("Main", "Seen", json!({"id": id})))
+    /// })?;
+    /// assert_eq!(community.query::<i64>("Main", "Count([id for Seen(id)])")?, 1000);
+    /// # Ok::<(), tila::Error>(())
+    /// ```
+    pub fn batch<T>(&mut self, calls: impl FnOnce(&mut Community) -> T) -> T {
+        with_stack(|| calls(self))
     }
 
     /// The status of the `exit` that has ended the run. Its agents take no more steps, but still answer queries.
@@ -229,6 +247,10 @@ impl Community {
         query: &str,
         variables: impl Serialize,
     ) -> Result<T, Error> {
+        self.batch(|this| from_json(&this.ask(agent, query, variables)?))
+    }
+
+    fn ask(&mut self, agent: &str, query: &str, variables: impl Serialize) -> Result<String, Error> {
         let fields = match serde_json::to_value(variables).map_err(Error::data)? {
             Json::Object(fields) => fields,
             Json::Null => Default::default(),
@@ -244,7 +266,7 @@ impl Community {
             read.collect()
         });
         let agent = self.agent(agent)?;
-        from_json(&self.evaluate(agent, query, &given?, false)?)
+        self.evaluate(agent, query, &given?, false)
     }
 
     /// The names of the agents that are running.
@@ -265,9 +287,8 @@ impl Community {
             return Err(has_exited());
         }
         let Community { run, inputs, .. } = self;
-        let prepared = with_stack(|| {
-            run.with_dependent_mut(|_, runtime| inputs.prepare(runtime, agent, text, given, may_act))
-        });
+        let prepared =
+            run.with_dependent_mut(|_, runtime| inputs.prepare(runtime, agent, text, given, may_act));
         let prepared = prepared.or_else(|errors| {
             Error::of(errors.into_iter().map(|error| self.report(error)))?;
             Err(Error::call("this does not compile"))
@@ -289,6 +310,12 @@ impl Community {
         home: Home,
     ) -> Result<Community, Error> {
         let (sources, errors, inputs) = (home.sources.clone(), home.errors.clone(), Inputs::new(toolchain));
+        // The library's come first, and a program's may shadow them.
+        let records = code.schema.shapes.iter().filter_map(|(id, shape)| {
+            let is_action = matches!(shape.kind, ShapeKind::Action { .. });
+            (is_action || shape.table.is_some()).then(|| (shape.name.clone(), (id, is_action)))
+        });
+        let records = records.collect();
         let run = with_stack(|| {
             Run::new(MutBorrow::new(home), |home| {
                 Runtime::paused(code, home.borrow_mut(), Options::default())
@@ -300,6 +327,7 @@ impl Community {
             inputs,
             sources,
             errors,
+            records,
             agents: HashMap::default(),
             named: 0,
             exit_status: None,
@@ -350,6 +378,6 @@ fn answer_json(names: Names, shows: &Shows, value: &Value) -> String {
 
 fn from_json<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     let wanted = std::any::type_name::<T>();
-    let read = with_stack(|| json::parse(text).and_then(serde_json::from_value));
+    let read = json::parse(text).and_then(serde_json::from_value);
     read.map_err(|why| Error::data(format!("the answer is no `{wanted}`: {why}")))
 }

@@ -177,7 +177,9 @@ impl<'h> Runtime<'h> {
     }
 
     pub fn finish_steps(&mut self) -> Result<(), Halt> {
-        self.mid_step().into_iter().try_for_each(|agent| self.finish_step(agent, None))
+        self.mid_step().into_iter().try_for_each(|agent| self.finish_step(agent, None))?;
+        self.may_be_mid_step = !self.mid_step().is_empty();
+        Ok(())
     }
 
     /// The agent that took the latest step.
@@ -187,6 +189,9 @@ impl<'h> Runtime<'h> {
 
     /// The agents that an interrupt has left in the middle of a step.
     pub fn mid_step(&self) -> Vec<AgentId> {
+        if !self.may_be_mid_step {
+            return Vec::new();
+        }
         self.ready
             .iter()
             .chain(&self.suspended)

@@ -100,6 +100,8 @@ pub struct Runtime<'h> {
     allowance: i64,
     /// Whether the step that `drive` runs next is the handler of an event, about to begin.
     is_plain_step: bool,
+    /// False only if no agent is in the middle of a step, which spares a host's every call a look at them all.
+    may_be_mid_step: bool,
     /// Only in a run that keeps its state.
     keeping: Option<Box<keeping::Keeping>>,
     /// Only in a run that is one of several nodes.
@@ -151,6 +153,7 @@ impl<'h> Runtime<'h> {
             exit: None,
             allowance: 0,
             is_plain_step: false,
+            may_be_mid_step: false,
             keeping: None,
             peers: None,
             declaring: 0,

@@ -49,17 +49,22 @@ impl Runtime<'_> {
                 self.park_bidder(seat, quits, live);
                 self.commit();
             }
-            Pause::Waits(wait @ Wait::Errand(..)) => self.agent().extras().preempted = Some(self.park(wait)),
+            Pause::Waits(wait @ Wait::Errand(..)) => self.preempt(wait),
             Pause::Waits(wait) => {
                 self.park(wait);
                 self.commit();
             }
             Pause::OutOfFuel => {
                 self.machine.host.record(|| Entry::Preempt);
-                self.agent().extras().preempted = Some(self.park(Wait::Fuel));
+                self.preempt(Wait::Fuel);
             }
             Pause::Exited => {}
         }
+    }
+
+    fn preempt(&mut self, wait: Wait) {
+        self.agent().extras().preempted = Some(self.park(wait));
+        self.may_be_mid_step = true;
     }
 
     pub(super) fn drive(&mut self) -> Pause {
