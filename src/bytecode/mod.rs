@@ -147,7 +147,7 @@ pub struct Agent {
     /// Whether it needs a store from the start.
     pub acts_on_nothing: bool,
     /// The mirrors that its code reads, and likewise `Unreachable`. It keeps no others.
-    pub mirrors: HashSet<TableId>,
+    pub mirrors: Rc<HashSet<TableId>>,
 }
 
 #[derive(Clone, Copy, Debug)]

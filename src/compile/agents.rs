@@ -98,19 +98,29 @@ impl<'p> Compiler<'p> {
             Rc::new(network)
         };
         let common = network_of(rules.get(&None).cloned().unwrap_or_default());
+        // Under a prompt these are all the mirrors, so a copy for each kind would grow with the square.
+        let common_mirrors =
+            Rc::new(mirrors.get(&None).into_iter().flatten().copied().collect::<HashSet<_>>());
         for (kind, agent) in source.agents.iter() {
+            let mut read = common_mirrors.clone();
+            mirrors.get(&Some(kind)).into_iter().for_each(|own| Rc::make_mut(&mut read).extend(own));
             let mut network = if rules.contains_key(&Some(kind)) {
                 network_of(of_kind(&rules, kind).cloned().collect())
             } else {
                 common.clone()
             };
             of_kind(&watches, kind).for_each(|watch| Rc::make_mut(&mut network).add_watch(watch.clone()));
-            let compiled = self.agent(agent, network, of_kind(&mirrors, kind).copied().collect());
+            let compiled = self.agent(agent, network, read);
             self.out.agents.push(compiled);
         }
     }
 
-    fn agent(&mut self, agent: &'p ir::Agent, mut network: Rc<Network>, mirrors: HashSet<TableId>) -> Agent {
+    fn agent(
+        &mut self,
+        agent: &'p ir::Agent,
+        mut network: Rc<Network>,
+        mirrors: Rc<HashSet<TableId>>,
+    ) -> Agent {
         let mut handlers = Vec::new();
         for (position, &id) in agent.triggers.iter().enumerate() {
             let ir::Trigger { name, span, cause, body, limit } = &self.source.triggers[id];

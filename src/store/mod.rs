@@ -12,6 +12,7 @@ mod matcher;
 mod matches;
 mod rules;
 mod table;
+mod tables;
 mod touched;
 mod watch;
 mod words;
@@ -25,7 +26,7 @@ pub use table::Table;
 pub use watch::{Gates, Transitions};
 
 use crate::plan::Network;
-use crate::types::{CodeId, Id, Schema, TableId};
+use crate::types::{CodeId, Schema, TableId};
 use crate::value::{Fault, Outcome, Slots, Value};
 
 pub type Row = u32;
@@ -65,8 +66,8 @@ enum Undo {
 pub struct Store {
     pub network: Rc<Network>,
     schema: Rc<Schema>,
-    /// By table id. A table is made when its first fact comes.
-    tables: Vec<Option<Box<Table>>>,
+    /// A table is made when its first fact comes.
+    tables: tables::Tables,
     /// The tables changed in this step.
     changed: Vec<TableId>,
     /// The tables made since this was last emptied.
@@ -108,25 +109,19 @@ impl Store {
 
     #[inline(always)]
     pub fn table(&self, id: TableId) -> Option<&Table> {
-        self.tables.get(id.index())?.as_deref()
+        self.tables.get(id)
     }
 
     pub fn tables(&self) -> impl Iterator<Item = (TableId, &Table)> {
-        self.tables
-            .iter()
-            .enumerate()
-            .filter_map(|(index, table)| Some((TableId::at(index), table.as_deref()?)))
+        self.tables.iter()
     }
 
     /// A table that is about to change.
     #[inline]
     fn edit(&mut self, id: TableId) -> &mut Table {
-        if self.tables.len() <= id.index() {
-            self.tables.resize_with(id.index() + 1, || None);
-        }
-        let table = self.tables[id.index()].get_or_insert_with(|| {
+        let table = self.tables.get_or_insert_with(id, || {
             self.new_tables.push(id);
-            Table::new(&self.schema.tables[id], self.network.stratum_of.contains_key(&id)).into()
+            Table::new(&self.schema.tables[id], self.network.stratum_of.contains_key(&id))
         });
         if !std::mem::replace(&mut table.is_listed, true) {
             self.changed.push(id);
@@ -200,7 +195,7 @@ impl Store {
     /// Takes away an asserted fact, and tells whether it was there. A record stands for the fact
     /// with its key; other cells must all agree.
     pub fn retract(&mut self, id: TableId, cells: &[Value]) -> bool {
-        let Some(table) = self.tables.get(id.index()).and_then(Option::as_deref) else { return false };
+        let Some(table) = self.tables.get(id) else { return false };
         let is_meant = |&row: &Row| table.age(row) != 0 && (table.holds_records || table.cells(row) == cells);
         let Some(row) = table.find(cells, View::Now).filter(is_meant) else { return false };
         if let Some(journal) = &mut self.journal {
@@ -252,7 +247,7 @@ impl Store {
     #[inline]
     fn each_changed(&mut self, mut act: impl FnMut(&mut Table)) {
         for id in &self.changed {
-            self.tables[id.index()].iter_mut().for_each(|table| act(table));
+            self.tables.get_mut(*id).into_iter().for_each(&mut act);
         }
     }
 }

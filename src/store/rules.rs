@@ -16,7 +16,7 @@ use super::{Evaluator, Row, Store, Table, View};
 use crate::ir::Dependency;
 use crate::plan::{RulePlan, Stratum};
 use crate::source::Span;
-use crate::types::{Id, TableId};
+use crate::types::TableId;
 use crate::value::Value;
 
 /// How many new facts seed one round. A small round keeps its results in the cache.
@@ -271,9 +271,7 @@ impl Store {
 
     /// Finds a table's change since the last settling, and makes the strata after `done` that read it due.
     fn announce(&mut self, id: TableId, done: Option<usize>) {
-        let (Some(Some(table)), Some(readers)) =
-            (self.tables.get_mut(id.index()), self.network.readers.get(&id))
-        else {
+        let (Some(table), Some(readers)) = (self.tables.get_mut(id), self.network.readers.get(&id)) else {
             return;
         };
         if readers.iter().all(|&reader| Some(reader) <= done) {
@@ -393,13 +391,13 @@ impl Store {
     /// Makes some rows the whole delta of a stratum's tables.
     fn load_frontier(&mut self, stratum: &Stratum, view: View, rows: impl Iterator<Item = (TableId, Row)>) {
         for id in &stratum.tables {
-            if let Some(Some(table)) = self.tables.get_mut(id.index()) {
+            if let Some(table) = self.tables.get_mut(*id) {
                 table.delta.added.clear();
                 table.delta.removed.clear();
             }
         }
         for (id, row) in rows {
-            if let Some(table) = &mut self.tables[id.index()] {
+            if let Some(table) = self.tables.get_mut(id) {
                 if view == View::Now { &mut table.delta.added } else { &mut table.delta.removed }.push(row);
             }
         }
