@@ -18,6 +18,7 @@ mod scaling;
 mod state;
 mod threads;
 mod validate;
+mod ways;
 
 use std::process::ExitCode;
 
@@ -71,6 +72,7 @@ const REPORTS: &[(&str, Report)] = &[
     ("explore", explore::report),
     ("recording", recording::report),
     ("threads", threads::report),
+    ("ways", ways::report),
     #[cfg(feature = "nats")]
     ("nodes", nodes::report),
     #[cfg(feature = "lsp")]
@@ -78,7 +80,7 @@ const REPORTS: &[(&str, Report)] = &[
 ];
 
 fn main() -> ExitCode {
-    let played = calls::play();
+    let played = calls::play().or_else(ways::play);
     #[cfg(feature = "nats")]
     let played = played.or_else(nodes::play);
     if let Some(played) = played {

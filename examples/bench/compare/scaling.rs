@@ -57,7 +57,7 @@ pub fn report(is_wanted: &dyn Fn(&str) -> bool) -> Result<(), String> {
     Ok(())
 }
 
-fn row(name: &str, size: u64, sizes: [Invocation; 2]) -> Result<(), String> {
+pub fn row(name: &str, size: u64, sizes: [Invocation; 2]) -> Result<(), String> {
     let samples = side_by_side(sizes.iter().collect())?;
     println!(
         "| {name} | {size} | {} | {} | {:.1}x |",
