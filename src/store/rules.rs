@@ -41,14 +41,17 @@ pub struct Runaway {
     pub too_deep: bool,
 }
 
-#[derive(Clone, Default)]
+/// One byte, since every agent has one for each stratum of the program.
+#[derive(Clone, Copy, Default)]
 pub(super) enum State {
     #[default]
     Asleep,
-    /// At the next settling, its rules from this one on are to be run on all the facts.
-    Waking(usize),
+    /// At the next settling, its rules are to be run on all the facts.
+    Waking,
+    /// The same, for its last rule alone.
+    Extended,
     Awake,
-    Broken(Box<Runaway>),
+    Broken,
 }
 
 pub struct Strata {
@@ -56,7 +59,8 @@ pub struct Strata {
     pub(super) states: Vec<State>,
     /// The strata to bring up to date, descending.
     due: Vec<usize>,
-    has_runaway: bool,
+    /// What last broke the stratum of a table.
+    runaways: Vec<(TableId, Runaway)>,
     limits: DerivationLimits,
     /// The facts that rules have added, each after those that gave it, if `log_derivations` asked.
     log: Option<Vec<(TableId, Row)>>,
@@ -64,11 +68,11 @@ pub struct Strata {
 
 impl Strata {
     pub fn new(limits: DerivationLimits) -> Strata {
-        Strata { states: Vec::new(), due: Vec::new(), has_runaway: false, limits, log: None }
+        Strata { states: Vec::new(), due: Vec::new(), runaways: Vec::new(), limits, log: None }
     }
 
     fn make_due(&mut self, stratum: usize) {
-        if let (State::Waking(_) | State::Awake, Err(at)) =
+        if let (State::Waking | State::Extended | State::Awake, Err(at)) =
             (&self.states[stratum], self.due.binary_search_by(|due| stratum.cmp(due)))
         {
             self.due.insert(at, stratum);
@@ -124,16 +128,16 @@ impl Store {
 
     /// Fails if one of `reads`, or any table if `None`, rests on a derivation that has run away.
     pub fn check_intact(&self, reads: Option<&[TableId]>) -> Result<(), Runaway> {
-        if !self.strata.has_runaway {
+        if self.strata.runaways.is_empty() {
             return Ok(());
         }
         let all = || self.network.stratum_of.keys().copied().collect();
         let mut strata = self.upstream(reads.map_or_else(all, <[_]>::to_vec), |_, _| true);
         strata.sort_unstable();
-        strata.into_iter().try_for_each(|stratum| match &self.strata.states[stratum] {
-            State::Broken(runaway) => Err((**runaway).clone()),
-            _ => Ok(()),
-        })
+        let broken = strata.into_iter().find(|&stratum| matches!(self.strata.states[stratum], State::Broken));
+        let table = broken.map(|stratum| self.network.strata[stratum].tables[0]);
+        let runaway = self.strata.runaways.iter().find(|(own, _)| Some(*own) == table);
+        runaway.map_or(Ok(()), |(_, runaway)| Err(runaway.clone()))
     }
 
     /// Like `set_rules` with one more. A rule that reads what others for its relation read costs only itself.
@@ -147,10 +151,9 @@ impl Store {
         }
         self.settle(evaluator);
         let stratum = self.network.stratum_of[&rule.table];
-        let first = self.network.strata[stratum].rules.len();
         Rc::make_mut(&mut self.network).add_rule(rule);
         if let Some(state @ State::Awake) = self.strata.states.get_mut(stratum) {
-            (*state, self.is_settled) = (State::Waking(first), false);
+            (*state, self.is_settled) = (State::Extended, false);
             self.strata.make_due(stratum);
             self.settle(evaluator);
         }
@@ -178,7 +181,7 @@ impl Store {
         let old = std::mem::replace(&mut self.network, network.clone());
         let states = std::mem::replace(&mut self.strata.states, vec![State::Asleep; network.strata.len()]);
         let state_of = |table: &TableId| {
-            old.stratum_of.get(table).and_then(|&stratum| states.get(stratum)).cloned().unwrap_or_default()
+            old.stratum_of.get(table).and_then(|&stratum| states.get(stratum)).copied().unwrap_or_default()
         };
         let only_in = |these: &[Rc<RulePlan>], those: &[Rc<RulePlan>]| {
             let others: foldhash::HashSet<_> = those.iter().map(Rc::as_ptr).collect();
@@ -215,7 +218,7 @@ impl Store {
         let is_asleep = |store: &Store, stratum: usize| matches!(store.strata.states[stratum], State::Asleep);
         if self.network.stratum_of.get(&table).is_some_and(|&stratum| is_asleep(self, stratum)) {
             for stratum in self.upstream(vec![table], is_asleep) {
-                self.strata.states[stratum] = State::Waking(0);
+                self.strata.states[stratum] = State::Waking;
                 self.strata.make_due(stratum);
                 self.is_settled = false;
             }
@@ -258,11 +261,16 @@ impl Store {
         while let Some(index) = self.strata.due.pop() {
             let stratum = &network.strata[index];
             let state = std::mem::replace(&mut self.strata.states[index], State::Awake);
-            let new_rules =
-                if let State::Waking(first) = state { Some(&stratum.rules[first..]) } else { None };
+            let new_rules = match state {
+                State::Waking => Some(&stratum.rules[..]),
+                State::Extended => stratum.rules.last().map(std::slice::from_ref),
+                _ => None,
+            };
             if let Err(runaway) = self.maintain(stratum, new_rules, evaluator) {
                 evaluator.report_runaway(&runaway);
-                (self.strata.states[index], self.strata.has_runaway) = (State::Broken(runaway.into()), true);
+                self.strata.states[index] = State::Broken;
+                self.strata.runaways.retain(|(table, _)| !stratum.tables.contains(table));
+                self.strata.runaways.extend(stratum.tables.iter().map(|&table| (table, runaway.clone())));
                 stratum.tables.iter().for_each(|&table| self.drop_derived(table));
             }
             stratum.tables.iter().for_each(|&table| self.announce(table, Some(index)));
