@@ -94,6 +94,8 @@ pub struct Checker {
     live: Option<prompt::interactive::Live>,
     /// Kept only for an editor.
     notes: Option<Box<RefCell<index::Notes>>>,
+    /// Whether a viewer may come to the run, as it may to a node's, and must then see tasks begin and end.
+    pub shows_tasks: bool,
 }
 
 impl Checker {

@@ -138,7 +138,10 @@ fn explain(id: &str) -> Status {
 
 /// Compiles a file, and shows its diagnostics.
 fn build(path: &Path) -> Result<(&'static Checked, Rc<Program>), u8> {
-    let mut checked = driver::check_file(path).map_err(misused)?;
+    finish_build(driver::check_file(path).map_err(misused)?)
+}
+
+fn finish_build(mut checked: Checked) -> Result<(&'static Checked, Rc<Program>), u8> {
     let program = checked.compile(compile::Options { optimise: true });
     show_diagnostics(checked.diagnostics(), checked.sources());
     // The process ends before the memory would be needed again.

@@ -93,8 +93,7 @@ impl Node {
         until: Option<i64>,
     ) -> Result<Option<Membership>, u8> {
         let Some(access) = self.server.access()? else { return Ok(None) };
-        let whole = |kind| Hosted { kind: (*program.schema.kinds[kind].name).into(), part: Part::All };
-        let kinds: Vec<Hosted> = hosted_kinds(program).map(whole).collect();
+        let kinds = whole_kinds(program);
         let hosting = self.hosting(program, &kinds).map_err(misused)?;
         let Node { server: Server { community, .. }, serve: is_serving, afresh: is_afresh, .. } = self;
         let settings = Settings {
@@ -129,6 +128,13 @@ impl Node {
         };
         if hosting.is_empty() { Err("this node would host no agent".into()) } else { Ok(hosting) }
     }
+}
+
+/// Every kind that needs a host.
+#[cfg(feature = "nats")]
+pub fn whole_kinds(program: &Program) -> Vec<Hosted> {
+    let whole = |kind| Hosted { kind: (*program.schema.kinds[kind].name).into(), part: Part::All };
+    hosted_kinds(program).map(whole).collect()
 }
 
 /// The status is a shell's for the signal. A second signal ends the process at once.

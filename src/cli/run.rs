@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{FAILED, Status, build, misused, output_failed, use_color};
+use super::{FAILED, Status, finish_build, misused, output_failed, use_color};
 use crate::driver::recording::Header;
 use crate::driver::{self, Console, World};
 use crate::runtime::{self, Options, Port};
@@ -86,11 +86,10 @@ pub fn run(
             "`{flag}` {why}, so it needs one thread. To use more cores, run a node on each with `--nats`"
         )));
     }
-    let (built, files) = if record.is_wanted() || threads > 1 {
-        disk::capture(|| build(&file))
-    } else {
-        (build(&file), Default::default())
-    };
+    let check = if node.server.nats.is_some() { driver::check_node } else { driver::check_file };
+    let build = || finish_build(check(&file).map_err(misused)?);
+    let (built, files) =
+        if record.is_wanted() || threads > 1 { disk::capture(build) } else { (build(), Default::default()) };
     let (checked, program) = built
         .map_err(|status| if status == FAILED && tils::is_script(&file) { tils::FAILED } else { status })?;
     let given = arguments.clone();

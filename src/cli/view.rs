@@ -6,9 +6,12 @@ use super::{FAILED, Status, deliver, misused, remark, run};
 use crate::driver::recording::is_recording;
 use crate::repl::{Settings, Unloaded};
 use crate::source::has_extension;
-use crate::view::{Pace, Server, Viewer};
+use crate::view::{Pace, Server, Shown, Viewer};
 
 #[derive(clap::Args)]
+#[command(mut_arg("nats", |nats| nats
+    .help("Show the community on this NATS server, and run nothing. A login may also be in NATS_USER and NATS_PASSWORD, or NATS_TOKEN")
+    .conflicts_with_all(["export", "paused", "speed", "real_clock", "until", "seed", "arguments"])))]
 pub struct Arguments {
     /// The community to run, or the recording to play
     file: PathBuf,
@@ -32,6 +35,8 @@ pub struct Arguments {
     until: Option<i64>,
     #[command(flatten)]
     start: super::repl::Start,
+    #[command(flatten)]
+    server: super::nats::Server,
 }
 
 fn speed(text: &str) -> Result<f64, &'static str> {
@@ -39,7 +44,12 @@ fn speed(text: &str) -> Result<f64, &'static str> {
     number.ok().filter(|&speed| speed > 0.0).ok_or("a speed is a number above 0, or `max`")
 }
 
-pub fn view(Arguments { file, port, export, paused, speed, real_clock, until, start }: Arguments) -> Status {
+pub fn view(
+    Arguments { file, port, export, paused, speed, real_clock, until, start, server }: Arguments,
+) -> Status {
+    if server.nats.is_some() {
+        return view_nodes(&file, port, server);
+    }
     let settings = Settings { is_paused: paused, real_clock, ..start.settings() };
     let is_steered = paused || real_clock || speed.is_some() || until.is_some();
     if is_recording(&file) && (is_steered || settings.seed.is_some() || !settings.arguments.is_empty()) {
@@ -49,14 +59,33 @@ pub fn view(Arguments { file, port, export, paused, speed, real_clock, until, st
     if let Some(target) = export {
         return write_page(&file, &target, settings, pace);
     }
-    let server =
-        Server::bind(port).map_err(|error| misused(format!("cannot listen on port {port}: {error}")))?;
-    let mut viewer = load(&file, settings, pace)?;
+    serve(bind(port)?, &mut load(&file, settings, pace)?)
+}
+
+#[cfg(feature = "nats")]
+fn view_nodes(file: &Path, port: u16, nats: super::nats::Server) -> Status {
+    use crate::driver::network::nats::Viewing;
+    let ((_, program), server) = (super::build(file)?, bind(port)?);
+    let (access, kinds) = (nats.access()?.unwrap_or_default(), super::nats::whole_kinds(&program));
+    let viewing = Viewing::open(access, nats.community, &kinds).map_err(misused)?;
+    serve(server, &mut crate::view::Nodes::new(file.display().to_string(), &program.schema, viewing))
+}
+
+#[cfg(not(feature = "nats"))]
+fn view_nodes(_: &Path, _: u16, _: super::nats::Server) -> Status {
+    Err(misused(crate::source::left_out("nats")))
+}
+
+fn bind(port: u16) -> Result<Server, u8> {
+    Server::bind(port).map_err(|error| misused(format!("cannot listen on port {port}: {error}")))
+}
+
+fn serve(server: Server, shown: &mut dyn Shown) -> Status {
     if !deliver(&format!("{}\n", server.address()))? {
         return Ok(0);
     }
     remark("Open this address in a browser. Ctrl-C ends the viewer.\n");
-    server.serve(&mut viewer)
+    server.serve(shown)
 }
 
 fn load(file: &Path, settings: Settings, pace: Pace) -> Result<Viewer, u8> {

@@ -34,6 +34,7 @@ pub struct World {
     pub supervisor: Supervisor,
     /// If the run is one of several nodes.
     pub node: Option<Node>,
+    pub(crate) window: Option<Box<crate::runtime::window::Window>>,
     pub(super) network: Option<Joined>,
 }
 
@@ -45,6 +46,7 @@ impl World {
             arguments,
             supervisor: Supervisor::default(),
             node: None,
+            window: None,
             network: None,
         }
     }
@@ -268,6 +270,10 @@ impl Host for Console {
         if *repeats <= REPEATS_SHOWN {
             self.remark(&Report { diagnostic, sources: self.sources.clone() }.draw(self.color));
         }
+    }
+
+    fn window(&mut self) -> Option<Box<crate::runtime::window::Window>> {
+        self.world.window.take()
     }
 
     fn trace(&mut self, line: &str) {

@@ -65,6 +65,16 @@ pub fn check_file(path: &Path) -> Result<Checked, Unreadable> {
     Ok(check_text(path, read_source(path)?))
 }
 
+/// The same, for a node, which a viewer may come to at any time.
+pub fn check_node(path: &Path) -> Result<Checked, Unreadable> {
+    if tils::is_script(path) {
+        return check_file(path);
+    }
+    let (text, mut checker) = (read_source(path)?, library_checker());
+    checker.shows_tasks = true;
+    Ok(check_with(checker, path, text))
+}
+
 /// Checks a program as if it were the file at `path`, which its imports are relative to.
 pub fn check_text(path: &Path, text: String) -> Checked {
     if !tils::is_script(path) {

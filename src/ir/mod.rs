@@ -90,6 +90,13 @@ pub struct Local {
     pub span: Span,
 }
 
+impl Program {
+    /// The parameters and vars of a kind of agent.
+    pub fn vars_of(&self, kind: KindId) -> Vec<Var> {
+        self.agents[kind].vars.iter().map(|&var| self.vars[var].clone()).collect()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Var {
     pub name: Rc<str>,

@@ -6,24 +6,14 @@ use crate::check::{Premise, Shows};
 use crate::driver::derivation::{Line, Prober, Proof, Search};
 use crate::ir::{Cause, Edge};
 use crate::runtime::TriggerState;
+use crate::runtime::inside::stated;
 use crate::source::{Span, count, suggestion};
 use crate::syntax::input;
-use crate::types::{AgentId, TableId, TriggerId};
-use crate::value::{Form, Names, Notation, Value, show_duration};
+use crate::types::{AgentId, TriggerId};
+use crate::value::{Form, Notation, Value, show_duration};
 
 /// The most uses of rules that one search holds in memory.
 const MAX_INFERENCES: usize = 5_000_000;
-
-/// The fact that a row holds, and who has told it if the table is a mirror.
-pub fn stated<'v>(names: Names, id: TableId, cells: &'v [Value]) -> Option<(Value, Option<&'v Value>)> {
-    let table = &names.schema.tables[id];
-    let shape = table.shape?;
-    let (cells, sender) =
-        cells.split_at(cells.len() - usize::from(names.schema.shapes[shape].mirror == Some(id)));
-    let fact =
-        if table.holds_records { cells[0].clone() } else { Value::record(shape, cells.iter().cloned()) };
-    Some((fact, sender.first()))
-}
 
 impl Search {
     fn word(&self, line: &Line, community: &Community) -> String {

@@ -20,7 +20,6 @@ use std::sync::atomic::AtomicBool;
 
 pub use commands::{code_in, is_unfinished};
 pub use complete::Completions;
-pub use explain::stated;
 pub use export::Format;
 pub use remote::Onlooker;
 

@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use super::{Repl, Tried};
 use crate::driver::recording::Recording;
+use crate::ir::Var;
 use crate::runtime::{Observation, Runtime};
-use crate::source::{Report, Sources, Span};
+use crate::source::{Report, Span};
 use crate::syntax::input;
-use crate::types::{AgentId, TableId};
+use crate::types::{AgentId, KindId, TableId};
 use crate::value::Value;
 
 /// How many closing braces are tried as the end of a declaration.
@@ -37,16 +38,8 @@ impl Repl {
         self.community.recording.clone()
     }
 
-    pub fn sources(&self) -> Sources {
-        self.community.checker.borrow().sources.clone()
-    }
-
-    /// The names and values of an agent's parameters and vars.
-    pub fn vars(&self, agent: AgentId) -> Vec<(Rc<str>, &Value)> {
-        let (program, runtime) = (&self.community.checker.borrow().program, self.runtime());
-        let vars =
-            program.agents[runtime.names().agents[agent].kind].vars.iter().map(|&var| &program.vars[var]);
-        vars.filter_map(|var| Some((var.name.clone(), runtime.var(agent, var.index, var.table)?))).collect()
+    pub fn vars_of(&self, kind: KindId) -> Vec<Var> {
+        self.community.checker.borrow().program.vars_of(kind)
     }
 
     /// The text of the trigger whose heading is here, as an input that would replace it.

@@ -30,6 +30,10 @@ pub trait Host {
     fn node(&mut self) -> Option<Node> {
         None
     }
+    /// If viewers in other processes can look into the node.
+    fn window(&mut self) -> Option<Box<super::window::Window>> {
+        None
+    }
     /// Takes all the orders for other programs, and waits until that time or until there are events.
     /// With a time that has passed it only looks, and with none it waits for as long as it takes.
     /// It is called between turns, and only once a program has given an order. By default every call fails.

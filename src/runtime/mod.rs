@@ -15,6 +15,7 @@ mod firing;
 mod groups;
 mod history;
 mod host;
+pub mod inside;
 mod inspect;
 mod instance;
 mod interactive;
@@ -36,6 +37,7 @@ mod relay;
 mod report;
 mod revision;
 mod scheduler;
+pub mod sighting;
 mod society;
 mod step;
 mod stock;
@@ -44,6 +46,7 @@ pub mod testing;
 mod timers;
 mod unwinding;
 mod watch;
+pub mod window;
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -160,6 +163,7 @@ impl<'h> Runtime<'h> {
             trial: None,
         };
         runtime.become_node();
+        runtime.tend_window();
         runtime
     }
 
@@ -172,6 +176,7 @@ impl<'h> Runtime<'h> {
         let is_kept = self.keep_at_end();
         let summary = Summary { is_kept, ..self.finish(ran_dry) };
         self.record_end(ran_dry, summary.status);
+        self.close_window();
         self.leave_outside();
         if leak {
             std::mem::forget(self);

@@ -6,6 +6,7 @@ use super::agent::Life;
 use super::host::Instant;
 use super::instance::{InstanceId, Wait};
 use super::machine::Machine;
+use super::sighting::Reach;
 use super::{Runtime, Sent};
 use crate::store::Store;
 use crate::types::{AgentId, ShapeId};
@@ -18,7 +19,7 @@ pub enum Sight<'a> {
     },
     Died,
     /// The agent is its sender.
-    Message(&'a Sent<'a>),
+    Message(&'a Sent<'a>, Reach),
     /// The agent is to tell that one of its facts.
     Interest(AgentId),
     /// A recipe has outlived its first step.
@@ -29,6 +30,8 @@ pub enum Sight<'a> {
     TaskEnds(Option<InstanceId>, ShapeId),
     /// A step ends, and the deltas of the changed tables hold its net changes.
     Changes(&'a Store),
+    /// All that it holds, for a viewer that has come late.
+    Facts(&'a Store),
 }
 
 /// One thing that an agent has done.
@@ -51,7 +54,8 @@ impl Machine<'_> {
 
     #[cold]
     fn show_sight(&mut self, agent: AgentId, sight: Sight) {
-        let (now, names) = (self.host.now(), Names { schema: &self.program.schema, agents: &self.names });
+        let (now, names) =
+            (self.host.look_at_clock(), Names { schema: &self.program.schema, agents: &self.names });
         self.host.observe(Observation { agent, sight, now, began: self.began, names });
     }
 }
@@ -62,6 +66,17 @@ impl Runtime<'_> {
         let is_single = self.machine.program.schema.kinds[self.agents[agent].kind].single;
         let (spawner, facilitator) = ((!is_single).then_some(self.running.agent), self.facilitator_of(agent));
         self.machine.show_sight(agent, Sight::Born { spawner, facilitator });
+    }
+
+    /// Shows a running agent to a viewer that may not have seen it.
+    pub(super) fn observe_anew(&mut self, agent: AgentId) {
+        self.machine
+            .show_sight(agent, Sight::Born { spawner: None, facilitator: self.facilitator_of(agent) });
+        if let Some(store) = self.agents[agent].store() {
+            self.machine.show_sight(agent, Sight::Facts(store));
+        }
+        let instances = self.agents[agent].extras.iter().flat_map(|it| it.instances.values().copied());
+        instances.collect::<Vec<_>>().into_iter().for_each(|instance| self.observe_recipe(instance));
     }
 
     /// Only for the program's own triggers and starts.

@@ -6,6 +6,7 @@ use super::agent::{Message, Route};
 use super::conversations::Seat;
 use super::instance::Ticket;
 use super::machine::Machine;
+use super::sighting::{Reach, Tagged};
 use super::{Runtime, Sight};
 use crate::types::{AgentId, CodeId, Performative, Position, Repr, Side};
 use crate::value::{Names, Outcome, Value};
@@ -44,6 +45,7 @@ struct Question {
     protocol: &'static str,
     conversation: u64,
     reply_with: u64,
+    tag: Option<Tagged>,
 }
 
 impl<'a> Sent<'a> {
@@ -63,15 +65,30 @@ impl<'a> Sent<'a> {
     }
 }
 
+impl Watch {
+    /// When messages are no longer watched.
+    pub fn forget(&mut self) {
+        (self.questions, self.said) = Default::default();
+    }
+}
+
 impl Machine<'_> {
     fn show(&mut self, sent: &Sent) {
         self.host.message(sent, Names { schema: &self.program.schema, agents: &self.names });
-        self.observe_agent(sent.sender, || Sight::Message(sent));
     }
 }
 
 impl Runtime<'_> {
-    fn show_host(&mut self, sent: &Sent) {
+    /// The tag is that of a conversation between nodes.
+    fn show_host(&mut self, sent: &Sent, tag: Option<Tagged>) {
+        if self.machine.options.observe {
+            // Every node has the directories, so what one of them sends may come from another node.
+            let is_across = self.is_remote(sent.sender)
+                || self.is_remote(sent.receiver)
+                || self.machine.program.schema.is_directory(sent.sender) && sent.conversation.is_none();
+            let reach = if is_across || tag.is_some() { Reach::Across(tag) } else { Reach::Within };
+            self.machine.observe_agent(sent.sender, || Sight::Message(sent, reach));
+        }
         if let Some(keeping) = &mut self.keeping {
             let bare = Sent { content: &Value::None, protocol: None, ..*sent };
             return keeping.messages.push(Held(bare, sent.content.clone(), sent.protocol.map(String::from)));
@@ -97,7 +114,7 @@ impl Runtime<'_> {
             return;
         }
         let mut sent = Sent::plain(message.performative, message.sender, receiver, &message.content);
-        let Route::Question(ticket) = message.route else { return self.show_host(&sent) };
+        let Route::Question(ticket) = message.route else { return self.show_host(&sent, None) };
         let text;
         if let Value::Closure(closure) = &message.content {
             let question = &self.machine.program.functions[CodeId(closure.shape.0)];
@@ -111,13 +128,18 @@ impl Runtime<'_> {
         self.conversations.numbered += 1;
         self.watch.numbered += 1;
         let (conversation, reply_with) = (self.conversations.numbered, self.watch.numbered);
-        self.watch.questions.insert(ticket, Question { receiver, protocol, conversation, reply_with });
-        self.show_host(&Sent {
-            protocol: Some(protocol),
-            conversation: Some(conversation),
-            reply_with: Some(reply_with),
-            ..sent
-        });
+        let tag = self.question_tag(receiver, ticket);
+        let question = Question { receiver, protocol, conversation, reply_with, tag: tag.clone() };
+        self.watch.questions.insert(ticket, question);
+        self.show_host(
+            &Sent {
+                protocol: Some(protocol),
+                conversation: Some(conversation),
+                reply_with: Some(reply_with),
+                ..sent
+            },
+            tag,
+        );
     }
 
     #[cold]
@@ -127,12 +149,15 @@ impl Runtime<'_> {
             Ok(answer) => (Performative::Inform, answer.clone()),
             Err(fault) => (fault.kind.performative(), Value::text(&*fault.reason)),
         };
-        self.show_host(&Sent {
-            protocol: Some(question.protocol),
-            conversation: Some(question.conversation),
-            in_reply_to: Some(question.reply_with),
-            ..Sent::plain(performative, question.receiver, asker, &content)
-        });
+        self.show_host(
+            &Sent {
+                protocol: Some(question.protocol),
+                conversation: Some(question.conversation),
+                in_reply_to: Some(question.reply_with),
+                ..Sent::plain(performative, question.receiver, asker, &content)
+            },
+            question.tag,
+        );
     }
 
     /// An opening is seen when it is made, like the moves after it, even if the step holds it back.
@@ -177,12 +202,15 @@ impl Runtime<'_> {
         self.watch.numbered += 1;
         self.watch.said.insert(seat.place(), self.watch.numbered);
         let protocol = self.protocol(seat).wire_name.clone();
-        self.show_host(&Sent {
-            protocol: Some(&protocol),
-            conversation: Some(self.conversations[seat].number),
-            reply_with: Some(self.watch.numbered),
-            in_reply_to: self.watch.said.get(&seat.other().place()).copied(),
-            ..sent
-        });
+        self.show_host(
+            &Sent {
+                protocol: Some(&protocol),
+                conversation: Some(self.conversations[seat].number),
+                reply_with: Some(self.watch.numbered),
+                in_reply_to: self.watch.said.get(&seat.other().place()).copied(),
+                ..sent
+            },
+            self.talk_tag(seat),
+        );
     }
 }

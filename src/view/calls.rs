@@ -5,6 +5,7 @@ use serde_json::{Value as Json, json};
 
 use super::control::State;
 use super::journal::NEVER;
+use super::notebook::Notebook;
 use super::{Answer, PAGE, Scope, Viewer, reports, society, statistics};
 use crate::types::{AgentId, Id, TableId};
 
@@ -21,7 +22,7 @@ pub struct Call {
     directories: bool,
     /// How many rows come before the page.
     #[serde(default)]
-    skip: usize,
+    pub(super) skip: usize,
 }
 
 #[derive(Deserialize)]
@@ -69,29 +70,57 @@ pub enum Tool {
     Interrupt,
 }
 
-impl Viewer {
-    pub fn answer(&mut self, Call { tool, at, agent, directories, skip }: Call) -> Answer {
-        let at = self.playback.as_ref().map_or(NEVER - 1, |it| at.unwrap_or(NEVER).min(it.steps));
-        let (agent, notebook) = (agent.map(AgentId), self.notebook.clone());
-        if agent.is_some_and(|agent| agent.index() >= notebook.journal.borrow().agents.len()) {
+/// What is the same wherever the community runs.
+impl Notebook {
+    pub(super) fn scope(&self, call: &Call, at: u64) -> Result<Scope, String> {
+        let agent = call.agent.map(AgentId);
+        if agent.is_some_and(|agent| agent.index() >= self.journal.borrow().agents.len()) {
             return Err("there is no such agent".into());
         }
-        let (scope, journal) = (Scope { at, agent, directories }, || notebook.journal.borrow());
-        let agent = agent.unwrap_or(AgentId::MAIN);
+        Ok(Scope { at, agent, directories: call.directories })
+    }
+
+    /// `None` if the call needs the community itself. `now` is the time at the scope's step.
+    pub(super) fn query(&self, &Call { ref tool, skip, .. }: &Call, scope: Scope, now: i64) -> Option<Json> {
+        let journal = &*self.journal.borrow();
+        Some(match tool {
+            Tool::Society => society::graph(journal, scope),
+            Tool::Agents { text } => society::agents(journal, scope, text, skip),
+            Tool::Messages { conversation } => reports::messages(journal, scope, *conversation, skip, PAGE),
+            Tool::Conversations => reports::conversations(journal, scope, skip, PAGE),
+            Tool::Schedule => reports::schedule(journal, scope, skip),
+            Tool::Statistics => statistics::statistics(journal, scope, now),
+            Tool::Output => reports::output(&self.output.borrow(), scope.at, skip),
+            _ => return None,
+        })
+    }
+
+    pub(super) fn status(&self, program: &str, at: u64, time: i64) -> Json {
+        let journal = self.journal.borrow();
+        json!({
+            "program": program,
+            "time": time,
+            "agents": journal.born(at).filter(|(_, agent)| agent.is_alive(at)).count(),
+            "messages": journal.forgotten + journal.sent(at).len(),
+            "forgotten": journal.forgotten,
+            "errors": self.errors.get(),
+        })
+    }
+}
+
+impl Viewer {
+    pub fn answer(&mut self, call: Call) -> Answer {
+        let at = self.playback.as_ref().map_or(NEVER - 1, |it| call.at.unwrap_or(NEVER).min(it.steps));
+        let (scope, now) = (self.notebook.scope(&call, at)?, self.time_at(at));
+        if let Some(answer) = self.notebook.query(&call, scope, now) {
+            return Ok(answer);
+        }
+        let (Call { tool, skip, .. }, agent) = (call, scope.agent.unwrap_or(AgentId::MAIN));
         if matches!(tool, Tool::Agent | Tool::Facts { .. } | Tool::Why { .. } | Tool::Input { .. }) {
             self.go_to(at)?;
         }
         match tool {
-            Tool::Status => Ok(self.status(at)),
-            Tool::Society => Ok(society::graph(&journal(), scope)),
-            Tool::Agents { text } => Ok(society::agents(&journal(), scope, &text, skip)),
-            Tool::Messages { conversation } => {
-                Ok(reports::messages(&journal(), scope, conversation, skip, PAGE))
-            }
-            Tool::Conversations => Ok(reports::conversations(&journal(), scope, skip, PAGE)),
-            Tool::Schedule => Ok(reports::schedule(&journal(), scope, skip)),
-            Tool::Statistics => Ok(statistics::statistics(&journal(), scope, self.time_at(at))),
-            Tool::Output => Ok(reports::output(&notebook.output.borrow(), at, skip)),
+            Tool::Status => Ok(self.status(at, now)),
             Tool::Agent => Ok(self.agent(agent)),
             Tool::Facts { table } => self.facts(agent, TableId(table), skip),
             Tool::Why { table, row, text } => self.why(agent, TableId(table), row, &text),
@@ -104,7 +133,7 @@ impl Viewer {
             Tool::Suspend => self.suspend(agent, true),
             Tool::Resume => self.suspend(agent, false),
             Tool::Stop => self.stop(agent),
-            Tool::Interrupt => Ok(Json::Null),
+            _ => Ok(Json::Null),
         }
     }
 
@@ -120,22 +149,15 @@ impl Viewer {
         }
     }
 
-    fn status(&mut self, at: u64) -> Json {
-        let time = self.time_at(at);
-        let journal = self.notebook.journal.borrow();
-        json!({
-            "program": self.title,
-            "revision": self.revision,
-            "time": time,
-            "agents": journal.born(at).filter(|(_, agent)| agent.is_alive(at)).count(),
-            "messages": journal.forgotten + journal.sent(at).len(),
-            "forgotten": journal.forgotten,
-            "errors": self.notebook.errors.get(),
-            "hasDirectories": self.repl.runtime().names().schema.directory.is_some(),
-            "state": self.control.state,
-            "speed": self.control.speed,
-            "realClock": self.has_real_clock,
-            "recording": self.playback.as_ref().map(|playback| playback.show(&journal)),
-        })
+    fn status(&self, at: u64, time: i64) -> Json {
+        let mut status = self.notebook.status(&self.title, at, time);
+        status["revision"] = self.revision.into();
+        status["hasDirectories"] = self.repl.runtime().names().schema.directory.is_some().into();
+        status["state"] = json!(self.control.state);
+        status["speed"] = self.control.speed.into();
+        status["realClock"] = self.has_real_clock.into();
+        status["recording"] =
+            self.playback.as_ref().map(|it| it.show(&self.notebook.journal.borrow())).into();
+        status
     }
 }

@@ -40,7 +40,7 @@ pub struct Control {
 
 impl Viewer {
     /// Runs until the clock has caught up or an interrupt comes. Tells how long to wait then, if not for ever.
-    pub(super) fn run(&mut self) -> Option<Duration> {
+    pub(super) fn catch_up(&mut self) -> Option<Duration> {
         let (control, runtime) = (&mut self.control, self.repl.runtime_mut());
         if control.state != State::Running {
             return None;
@@ -155,6 +155,6 @@ impl Viewer {
     }
 
     pub(super) fn require_alive(&self, agent: AgentId) -> Result<(), String> {
-        if self.repl.runtime().is_alive(agent) { Ok(()) } else { Err("this agent is not running".into()) }
+        self.repl.runtime().require_alive(agent)
     }
 }

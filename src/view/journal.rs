@@ -9,10 +9,9 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::plans::Plans;
-use crate::runtime::{InstanceId, Observation, Sent, Sight};
-use crate::store::Store;
-use crate::types::{AgentId, Id, KindId, Performative, ShapeId};
-use crate::value::{Names, Value};
+use crate::runtime::Observation;
+use crate::runtime::sighting::{Seen, Sighting, Tie};
+use crate::types::{AgentId, Id, KindId, Performative};
 
 /// Past this many messages, the oldest quarter is forgotten.
 const MAX_MESSAGES: usize = 4_000_000;
@@ -40,11 +39,13 @@ pub struct Agent {
     pub kind: KindId,
     pub kind_name: Rc<str>,
     pub is_directory: bool,
+    /// The place of its node, in a community that has several.
+    pub node: Option<usize>,
     /// The steps of its births and deaths, in turn.
     life: Vec<u64>,
     pub finished: Vec<Bar>,
-    recipes: HashMap<InstanceId, Bar>,
-    tasks: HashMap<ShapeId, VecDeque<(Option<InstanceId>, Bar)>>,
+    recipes: HashMap<u64, Bar>,
+    tasks: HashMap<CompactString, VecDeque<(Option<u64>, Bar)>>,
 }
 
 pub struct Message {
@@ -66,30 +67,20 @@ pub struct Conversation {
     pub messages: usize,
 }
 
-/// How one agent stands to another.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Tie {
-    Spawned,
-    /// From a facilitator to a member of its federation.
-    Member,
-    /// From the holder of facts to an agent that is interested in them.
-    Interest,
-    /// From a superior to its subordinate.
-    Superior,
-    Coworker,
-    Peer,
-}
-
 /// A task, or a recipe that has waited.
 pub struct Bar {
-    pub name: Rc<str>,
+    pub name: CompactString,
     pub is_task: bool,
     pub steps: (u64, u64),
     pub times: (i64, i64),
 }
 
 impl Agent {
+    /// The directories are on every node.
+    pub fn host(&self) -> Option<usize> {
+        self.node.filter(|_| !self.is_directory)
+    }
+
     pub fn is_born(&self, at: u64) -> bool {
         self.life.first().is_some_and(|&birth| birth <= at)
     }
@@ -102,6 +93,19 @@ impl Agent {
     pub fn bars(&self, at: u64) -> impl Iterator<Item = &Bar> {
         let open = self.recipes.values().chain(self.tasks.values().flatten().map(|(_, bar)| bar));
         self.finished.iter().chain(open).filter(move |bar| bar.steps.0 <= at)
+    }
+
+    fn die(&mut self, step: u64, time: i64) {
+        if self.life.is_empty() {
+            self.life.push(step);
+        }
+        if self.is_alive(step) {
+            self.life.push(step);
+        }
+        let tasks = std::mem::take(&mut self.tasks).into_values().flatten().map(|(_, bar)| bar);
+        for bar in std::mem::take(&mut self.recipes).into_values().chain(tasks) {
+            self.finish(bar, step, time);
+        }
     }
 
     fn finish(&mut self, bar: Bar, step: u64, time: i64) {
@@ -150,121 +154,104 @@ impl Journal {
         self.agent(message.sender).is_directory || self.agent(message.receiver).is_directory
     }
 
-    pub fn add(&mut self, Observation { agent: id, sight, now, began, names }: Observation) {
-        self.learn_names(names);
-        let (step, time, agent) = (self.step, now.saturating_sub(began), &mut self.agents[id.index()]);
+    /// For a community in this process, whose numbers for its agents are the journal's.
+    pub fn observe(&mut self, observation: Observation) {
+        let names = observation.names;
+        for id in (self.agents.len()..names.agents.values().len()).map(AgentId::at) {
+            let kind = names.agents[id].kind;
+            self.add_agent(
+                names.agent(id),
+                kind,
+                names.schema.kinds[kind].name.clone(),
+                names.schema.is_directory(id),
+            );
+        }
+        observation.sightings(&mut |sighting| self.add(sighting));
+    }
+
+    pub fn add_agent(&mut self, name: String, kind: KindId, kind_name: Rc<str>, is_directory: bool) {
+        let (node, life, finished, recipes, tasks) = Default::default();
+        self.agents.push(Agent { name, kind, kind_name, is_directory, node, life, finished, recipes, tasks });
+    }
+
+    /// A birth, a death or a recipe may be told of twice, and a death without its birth.
+    pub fn add(&mut self, Sighting { agent: id, time, seen }: Sighting) {
+        let (step, agent) = (self.step, &mut self.agents[id.index()]);
         let bar = |name, is_task| Bar { name, is_task, steps: (step, NEVER), times: (time, time) };
-        match sight {
-            Sight::Born { spawner, facilitator } => {
-                agent.life.push(step);
-                spawner.into_iter().for_each(|spawner| self.tie(spawner, id, Tie::Spawned));
-                facilitator.into_iter().for_each(|facilitator| self.tie(facilitator, id, Tie::Member));
+        match seen {
+            Seen::Born if agent.is_alive(step) => {}
+            Seen::Born => agent.life.push(step),
+            Seen::Died => agent.die(step, time),
+            Seen::Message { receiver, performative, content, conversation, .. } => {
+                let (number, protocol) = conversation.unwrap_or_default();
+                let message =
+                    Message { step, time, sender: id, receiver, performative, conversation: number, content };
+                self.add_message(message, protocol);
             }
-            Sight::Died => {
-                agent.life.push(step);
-                let tasks = std::mem::take(&mut agent.tasks).into_values().flatten().map(|(_, bar)| bar);
-                for bar in std::mem::take(&mut agent.recipes).into_values().chain(tasks) {
-                    agent.finish(bar, step, time);
-                }
+            Seen::Tie(tie, other, true) => {
+                self.ties.entry((id, other, tie)).or_insert((step, NEVER)).1 = NEVER
             }
-            Sight::Message(sent) => self.add_message(sent, time, names),
-            Sight::Interest(receiver) => self.tie(id, receiver, Tie::Interest),
-            Sight::RecipeWaits(instance, name) => _ = agent.recipes.insert(instance, bar(name, false)),
-            Sight::RecipeEnds(instance) => {
-                agent.recipes.remove(&instance).into_iter().for_each(|bar| agent.finish(bar, step, time))
+            Seen::Tie(tie, other, false) => {
+                _ = self.ties.entry((id, other, tie)).and_modify(|it| it.1 = step)
             }
-            Sight::TaskBegins(instance, task) => {
-                let name = names.schema.shapes[task].name.clone();
-                agent.tasks.entry(task).or_default().push_back((instance, bar(name, true)));
+            Seen::RecipeWaits(recipe, name) => _ = agent.recipes.entry(recipe).or_insert(bar(name, false)),
+            Seen::RecipeEnds(recipe) => {
+                agent.recipes.remove(&recipe).into_iter().for_each(|bar| agent.finish(bar, step, time))
             }
-            Sight::TaskEnds(instance, task) => {
+            Seen::TaskBegins(recipe, task) => {
+                agent.tasks.entry(task.clone()).or_default().push_back((recipe, bar(task, true)));
+            }
+            Seen::TaskEnds(recipe, task) => {
                 // Of those that began before their recipes had instances, the oldest is taken to end first.
                 let open = agent.tasks.entry(task).or_default();
-                let place = open.iter().position(|(own, _)| *own == instance || own.is_none());
+                let place = open.iter().position(|(own, _)| *own == recipe || own.is_none());
                 if let Some((_, bar)) = place.and_then(|place| open.remove(place)) {
                     agent.finish(bar, step, time);
                 }
             }
-            Sight::Changes(store) => self.add_changes(id, store, began, names),
+            Seen::PlanStep(plan, version) => self.plans.add(id, plan, *version, step),
         }
     }
 
-    fn learn_names(&mut self, names: Names) {
-        for id in (self.agents.len()..names.agents.values().len()).map(|index| AgentId(index as u32)) {
-            let (kind, (life, finished, recipes, tasks)) = (names.agents[id].kind, Default::default());
-            self.agents.push(Agent {
-                name: names.agent(id),
-                kind,
-                kind_name: names.schema.kinds[kind].name.clone(),
-                is_directory: names.schema.is_directory(id),
-                life,
-                finished,
-                recipes,
-                tasks,
-            });
-        }
-    }
-
-    fn tie(&mut self, from: AgentId, to: AgentId, tie: Tie) {
-        self.ties.entry((from, to, tie)).or_insert((self.step, NEVER)).1 = NEVER;
-    }
-
-    fn add_message(&mut self, sent: &Sent, time: i64, names: Names) {
+    fn add_message(&mut self, message: Message, protocol: CompactString) {
         if self.messages.len() == MAX_MESSAGES {
             self.forgotten += self.messages.drain(..MAX_MESSAGES / 4).len();
             self.conversations.retain(|_, conversation| conversation.first >= self.forgotten);
         }
         let number = self.forgotten + self.messages.len();
-        if let Some(id) = sent.conversation {
-            let protocol = || sent.protocol.unwrap_or_default().into();
-            let opened = || Conversation { protocol: protocol(), first: number, last: number, messages: 0 };
-            let conversation = self.conversations.entry(id).or_insert_with(opened);
+        if message.conversation != 0 {
+            let opened = Conversation { protocol, first: number, last: number, messages: 0 };
+            let conversation = self.conversations.entry(message.conversation).or_insert(opened);
             (conversation.last, conversation.messages) = (number, conversation.messages + 1);
         }
-        self.messages.push(Message {
-            step: self.step,
-            time,
-            sender: sent.sender,
-            receiver: sent.receiver,
-            performative: sent.performative,
-            conversation: sent.conversation.unwrap_or(0),
-            content: match sent.content {
-                Value::Unit => CompactString::default(),
-                content => names.brief(content).as_str().into(),
-            },
-        });
+        self.messages.push(message);
+    }
+}
+
+#[cfg(feature = "nats")]
+impl Journal {
+    /// When a node has started again. The directories of the others live on.
+    pub fn end_agents_of(&mut self, node: usize, time: i64) {
+        let hosted = self.agents.iter_mut().filter(|agent| agent.node == Some(node) && !agent.is_directory);
+        hosted.for_each(|agent| agent.die(self.step, time));
     }
 
-    /// Standings and plans are facts of the library.
-    fn add_changes(&mut self, agent: AgentId, store: &Store, began: i64, names: Names) {
-        for (id, table) in store.changed().iter().filter_map(|&id| Some((id, store.table(id)?))) {
-            let lost = table.delta.removed.iter().map(|&row| (table.cells(row), false));
-            let changes = lost.chain(table.delta.added.iter().map(|&row| (table.cells(row), true)));
-            match &*names.schema.tables[id].name {
-                "ListedStanding" if names.schema.is_directory(agent) => {
-                    changes.for_each(|(cells, holds)| self.add_standing(cells, holds, names))
-                }
-                "PlanStep" => changes.for_each(|(cells, holds)| {
-                    self.plans.add(agent, &cells[0], holds, self.step, began, names);
-                }),
-                _ => {}
-            }
-        }
-    }
-
-    fn add_standing(&mut self, cells: &[Value], holds: bool, names: Names) {
-        let [agent, other, standing] = cells else { return };
-        let (agent, other) = (agent.as_agent(), other.as_agent());
-        let (from, to, tie) = match &*names.brief(standing) {
-            "Subordinate" => (agent, other, Tie::Superior),
-            "Superior" => (other, agent, Tie::Superior),
-            "Coworker" => (agent, other, Tie::Coworker),
-            _ => (agent, other, Tie::Peer),
+    /// Gives a conversation another number. If that has one already, the two become one.
+    pub fn renumber(&mut self, old: u64, new: u64) {
+        let Some((place, _, mut joined)) = self.conversations.shift_remove_full(&old) else { return };
+        let messages = &mut self.messages[joined.first - self.forgotten..=joined.last - self.forgotten];
+        messages.iter_mut().filter(|it| it.conversation == old).for_each(|it| it.conversation = new);
+        let Some(other) = self.conversations.get_mut(&new) else {
+            return drop(self.conversations.shift_insert(place, new, joined));
         };
-        if holds {
-            self.tie(from, to, tie);
-        } else if let Some((_, end)) = self.ties.get_mut(&(from, to, tie)) {
-            *end = self.step;
+        (joined.first, joined.last) = (joined.first.min(other.first), joined.last.max(other.last));
+        *other = Conversation { messages: joined.messages + other.messages, ..joined };
+    }
+
+    /// Keeps only the names, since the page may hold their numbers.
+    pub fn clear(&mut self) {
+        for Agent { name, kind, kind_name, is_directory, .. } in std::mem::take(self).agents {
+            self.add_agent(name, kind, kind_name, is_directory);
         }
     }
 }

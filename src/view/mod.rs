@@ -2,13 +2,16 @@
 //!
 //! The community runs under a prompt (`repl`), which does all the asking and changing. A journal notes
 //! what it does, and each tool of the page is a query on that, which gives a bounded answer however
-//! large the run is. The page draws those answers and keeps nothing of its own.
+//! large the run is. The page draws those answers and keeps nothing of its own. A community on `nodes`
+//! fills the same journal from afar.
 
 mod agent;
 mod calls;
 mod control;
 mod export;
 mod journal;
+#[cfg(feature = "nats")]
+mod nodes;
 mod notebook;
 mod page;
 mod plans;
@@ -22,21 +25,34 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 pub use calls::Call;
+pub use journal::Journal;
+#[cfg(feature = "nats")]
+pub use nodes::{Crossings, Nodes};
 pub use server::Server;
 
 use crate::repl::{Repl, Settings, Unloaded};
+use crate::runtime::inside::PAGE;
 use crate::types::AgentId;
 use control::{Control, State};
 use notebook::Notebook;
 use playback::Playback;
 
-/// The rows of one page of a list.
-const PAGE: usize = 50;
-
 /// JSON for the page, or why there is none.
 pub type Answer = Result<serde_json::Value, String>;
+
+/// What the server shows.
+pub trait Shown {
+    /// Goes on with the run for a while. Tells how long to wait then, if not for ever.
+    fn run(&mut self) -> Option<Duration>;
+    fn answer(&mut self, call: Call) -> Answer;
+    /// Setting it cuts either short.
+    fn interrupt(&self) -> Arc<AtomicBool> {
+        Arc::default()
+    }
+}
 
 /// How a live run starts.
 pub struct Pace {
@@ -89,5 +105,19 @@ impl Viewer {
         };
         let title = recording.map_or(path.display().to_string(), |it| it.header.program.clone());
         Ok(Viewer { title, repl, notebook, control, playback, has_real_clock, interrupt, revision: 0 })
+    }
+}
+
+impl Shown for Viewer {
+    fn run(&mut self) -> Option<Duration> {
+        self.catch_up()
+    }
+
+    fn answer(&mut self, call: Call) -> Answer {
+        Viewer::answer(self, call)
+    }
+
+    fn interrupt(&self) -> Arc<AtomicBool> {
+        self.interrupt.clone()
     }
 }

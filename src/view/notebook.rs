@@ -7,14 +7,12 @@ use serde::Serialize;
 
 use super::journal::Journal;
 use crate::repl::Onlooker;
-use crate::runtime::Observation;
+use crate::runtime::window::MAX_LINE;
+use crate::runtime::{Observation, sighting};
 use crate::source::Report;
 
-/// The newest lines of output that are kept, and the bytes of each.
+/// The newest lines of output that are kept.
 const MAX_LINES: usize = 100_000;
-const MAX_LINE: usize = 4000;
-/// Later reports of a run show their first line only, since drawing is slow.
-const REPORTS_DRAWN: usize = 200;
 /// The bytes of one reply.
 const MAX_REPLY: usize = 1 << 20;
 
@@ -36,18 +34,27 @@ pub struct Line {
     pub text: String,
     /// Whether it is a diagnostic or a remark, rather than the program's own.
     pub report: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    node: Option<usize>,
 }
 
 impl Notebook {
-    fn write(&self, text: &str, report: bool) {
+    #[cfg(feature = "nats")]
+    pub fn clear(&mut self) {
+        self.journal.get_mut().clear();
+        (self.output, self.errors) = Default::default();
+    }
+
+    pub fn write(&self, text: &str, report: bool, node: Option<usize>) {
         if self.is_closed.get() {
             return;
         }
         let (step, mut output) = (self.journal.borrow().step, self.output.borrow_mut());
         for part in text.split_inclusive('\n') {
-            let is_open = |line: &Line| line.report == report && !line.text.ends_with('\n');
+            let is_open =
+                |line: &Line| (line.report, line.node) == (report, node) && !line.text.ends_with('\n');
             if !output.back().is_some_and(is_open) {
-                output.push_back(Line { step, text: String::new(), report });
+                output.push_back(Line { step, text: String::new(), report, node });
             }
             if let Some(line) = output.back_mut() {
                 append(&mut line.text, part, MAX_LINE);
@@ -82,18 +89,18 @@ fn append(out: &mut String, text: &str, limit: usize) {
 impl Onlooker for Notebook {
     fn observe(&self, observation: Observation) {
         if !self.is_closed.get() {
-            self.journal.borrow_mut().add(observation);
+            self.journal.borrow_mut().observe(observation);
         }
     }
 
     fn print(&self, text: &str) {
         self.answer(text);
-        self.write(text, false);
+        self.write(text, false, None);
     }
 
     fn tell(&self, text: &str) {
         if !self.answer(text) {
-            self.write(text, true);
+            self.write(text, true, None);
         }
     }
 
@@ -101,12 +108,7 @@ impl Onlooker for Notebook {
         if self.reply.borrow().is_some() {
             return self.tell(&report.draw(false));
         }
-        let diagnostic = &report.diagnostic;
-        self.errors.set(self.errors.get() + usize::from(diagnostic.is_error()));
-        if self.reports.replace(self.reports.get() + 1) < REPORTS_DRAWN {
-            self.write(&report.draw(false), true);
-        } else {
-            self.write(&format!("[{}] {}\n", diagnostic.code.id(), diagnostic.message), true);
-        }
+        self.errors.set(self.errors.get() + usize::from(report.diagnostic.is_error()));
+        self.write(&sighting::text_of(&report, self.reports.replace(self.reports.get() + 1)), true, None);
     }
 }

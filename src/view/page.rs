@@ -14,7 +14,7 @@ macro_rules! modules {
 }
 
 const MODULES: &[(&str, &str)] = &modules!(
-    "agent" "control" "dom" "format" "gantt" "graph" "main" "reports" "sequence" "society" "source" "state"
+    "agent" "control" "dom" "format" "gantt" "graph" "main" "nodes" "reports" "sequence" "society" "source" "state"
     "statistics" "transport" "widgets"
 );
 

@@ -1,11 +1,10 @@
 //! Plans over time: every version of the planner's `PlanStep` facts.
 
 use indexmap::IndexMap;
-use serde::Serialize;
 use serde_json::{Value as Json, json};
 
+use crate::runtime::sighting::PlanStep;
 use crate::types::AgentId;
-use crate::value::{Names, Value};
 
 /// The most steps shown of one plan.
 const STEPS_SHOWN: usize = 60;
@@ -16,60 +15,11 @@ pub struct Plans(IndexMap<(AgentId, i64), IndexMap<i64, Versions>>);
 
 type Versions = Vec<(u64, PlanStep)>;
 
-#[derive(Clone, Serialize)]
-struct PlanStep {
-    number: i64,
-    goal: String,
-    source: String,
-    inputs: Vec<i64>,
-    cost: i64,
-    from: i64,
-    to: i64,
-    state: String,
-}
-
 impl Plans {
-    /// `None` if the fact is of a program's own concept of that name.
-    pub fn add(
-        &mut self,
-        agent: AgentId,
-        fact: &Value,
-        holds: bool,
-        at: u64,
-        began: i64,
-        names: Names,
-    ) -> Option<()> {
-        let Value::Record(record) = fact else { return None };
-        let [
-            plan @ Value::Int(_),
-            number @ Value::Int(_),
-            goal,
-            source,
-            inputs @ Value::List(_),
-            cost @ Value::Int(_),
-            Value::Time(from),
-            Value::Time(to),
-            state,
-        ] = &record.slots[..]
-        else {
-            return None;
-        };
-        let state = names.brief(state);
-        let is_dropped = !holds && ["Pending", "Underway"].contains(&&*state);
-        let step = PlanStep {
-            number: number.as_int(),
-            goal: names.brief(goal),
-            source: names.brief(source),
-            inputs: inputs.items().iter().filter_map(Value::scalar).map(|word| word as i64).collect(),
-            cost: cost.as_int(),
-            from: (*from as i64).saturating_sub(began),
-            to: (*to as i64).saturating_sub(began),
-            state: if is_dropped { "Dropped".into() } else { state },
-        };
-        let versions = self.0.entry((agent, plan.as_int())).or_default().entry(step.number).or_default();
+    pub fn add(&mut self, agent: AgentId, plan: i64, step: PlanStep, at: u64) {
+        let versions = self.0.entry((agent, plan)).or_default().entry(step.number).or_default();
         versions.pop_if(|(step, _)| *step == at);
         versions.push((at, step));
-        Some(())
     }
 
     /// The plans made by that step, each with its agent and a way to show it. The newest come first, and

@@ -18,6 +18,13 @@ impl Journal {
         json!({ "id": id.0, "name": agent.name, "kind": agent.kind.0, "directory": agent.is_directory })
     }
 
+    /// For the Agent tool.
+    pub fn show_inside(&self, id: AgentId, inside: Json) -> Json {
+        let mut shown = json!({ "agent": self.show_agent(id), "inside": inside });
+        shown["agent"]["host"] = self.agent(id).host().into();
+        shown
+    }
+
     fn show_message(&self, message: &Message) -> Json {
         json!({
             "step": message.step,
@@ -30,7 +37,7 @@ impl Journal {
         })
     }
 
-    pub fn is_in(&self, scope: Scope, message: &Message) -> bool {
+    pub(super) fn is_in(&self, scope: Scope, message: &Message) -> bool {
         match scope.agent {
             Some(agent) if !message.concerns(agent) => false,
             Some(agent) if self.agent(agent).is_directory => true,

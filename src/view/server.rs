@@ -12,7 +12,7 @@ use std::time::Duration;
 use tiny_http::{Header, Method, Request, Response};
 
 use super::calls::{Call, Tool};
-use super::{Answer, Viewer, page};
+use super::{Answer, Shown, page};
 
 /// The bytes of one call.
 const MAX_CALL: u64 = 1 << 20;
@@ -51,10 +51,9 @@ impl Server {
     }
 
     /// Runs the community and answers the page, for as long as the process lives.
-    pub fn serve(self, viewer: &mut Viewer) -> ! {
+    pub fn serve(self, viewer: &mut dyn Shown) -> ! {
         let (calls, incoming) = mpsc::channel();
-        let door =
-            Door { server: self, calls, is_running: false.into(), interrupt: viewer.interrupt.clone() };
+        let door = Door { server: self, calls, is_running: false.into(), interrupt: viewer.interrupt() };
         let door = &*Box::leak(Box::new(door));
         thread::spawn(move || {
             for request in door.server.http.incoming_requests() {

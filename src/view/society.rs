@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
-use super::journal::{Journal, Tie};
+use super::journal::Journal;
 use super::{PAGE, Scope};
+use crate::runtime::sighting::Tie;
 use crate::types::{AgentId, Id, KindId};
 
 /// Kinds are folded until there are no more nodes than this.
@@ -27,6 +28,8 @@ struct Members {
     first: AgentId,
     count: usize,
     alive: usize,
+    /// The places of the community's nodes that host them.
+    hosts: Vec<usize>,
 }
 
 pub fn graph(journal: &Journal, scope: Scope) -> Json {
@@ -63,7 +66,8 @@ pub fn graph(journal: &Journal, scope: Scope) -> Json {
             Node::Agent(id) => (Some(id.0), &*agent.name),
             Node::Kind(_) => (None, &*agent.kind_name),
         };
-        json!({ "id": id, "name": name, "kind": agent.kind.0, "count": members.count, "alive": members.alive })
+        let Members { count, alive, hosts, .. } = members;
+        json!({ "id": id, "name": name, "kind": agent.kind.0, "count": count, "alive": alive, "hosts": hosts })
     });
     json!({
         "nodes": Json::from_iter(nodes),
@@ -92,7 +96,8 @@ fn nodes(journal: &Journal, scope: Scope) -> (IndexMap<Node, Members>, Vec<Optio
         let is_folded = kinds.contains_key(&agent.kind) && !apart.contains(&id);
         let entry = nodes.entry(if is_folded { Node::Kind(agent.kind) } else { Node::Agent(id) });
         node_of[id.index()] = Some(entry.index());
-        let members = entry.or_insert(Members { first: id, count: 0, alive: 0 });
+        let members = entry.or_insert(Members { first: id, count: 0, alive: 0, hosts: Vec::new() });
+        members.hosts.extend(agent.host().filter(|host| !members.hosts.contains(host)));
         members.count += 1;
         members.alive += usize::from(agent.is_alive(scope.at));
     }
@@ -117,7 +122,8 @@ pub fn agents(journal: &Journal, scope: Scope, text: &str, skip: usize) -> Json 
     let found: Vec<_> =
         journal.born(scope.at).filter(|(_, it)| it.name.to_lowercase().contains(&text)).collect();
     let rows = found.iter().skip(skip).take(PAGE).map(|(id, agent)| {
-        json!({ "id": id.0, "name": agent.name, "kind": agent.kind.0, "alive": agent.is_alive(scope.at) })
+        let alive = agent.is_alive(scope.at);
+        json!({ "id": id.0, "name": agent.name, "kind": agent.kind.0, "alive": alive, "host": agent.host() })
     });
     json!({ "rows": Json::from_iter(rows), "total": found.len() })
 }

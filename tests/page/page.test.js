@@ -12,7 +12,8 @@ import puppeteer from "puppeteer-core";
 
 const PROGRAM = "tests/suite/view/works.agent";
 const MARKUP = "</script><img src=x onerror=alert(1)><!--";
-const { TILA, CHROMIUM } = process.env;
+const { TILA, CHROMIUM, NATS } = process.env;
+const [alone, withNats] = [{ skip: Boolean(NATS) }, { skip: !NATS }];
 
 const folder = mkdtempSync(join(tmpdir(), "tila-page-"));
 // Chromium's sandbox refuses to start as root, which is how containers run.
@@ -98,7 +99,7 @@ async function travel({ sees, click }) {
   await sees(".output", "welded");
 }
 
-test("a live run is shown and steered", async (context) => {
+test("a live run is shown and steered", alone, async (context) => {
   const user = await open(await serve(context, PROGRAM, "--paused", "--speed", "max"));
   const { page, sees, click, enter } = user;
   await click('[aria-label="Step"]');
@@ -122,7 +123,7 @@ test("a live run is shown and steered", async (context) => {
   await user.close();
 });
 
-test("a recording plays both ways", async (context) => {
+test("a recording plays both ways", alone, async (context) => {
   const recording = join(folder, "run.tape");
   execFileSync(TILA, ["run", "--simulate", "--record", recording, PROGRAM]);
   const user = await open(await serve(context, recording));
@@ -131,11 +132,45 @@ test("a recording plays both ways", async (context) => {
   await user.close();
 });
 
-test("an exported file needs nothing else", async () => {
+test("an exported file needs nothing else", alone, async () => {
   const file = join(folder, "run.html");
   execFileSync(TILA, ["view", PROGRAM, "--export", file]);
   const user = await open(pathToFileURL(file).href);
   await lookAtEveryTool(user);
   await travel(user);
+  await user.close();
+});
+
+test("a community on nodes is shown, and offers nothing that it cannot do", withNats, async (context) => {
+  const user = await open(await serve(context, PROGRAM, "--nats", NATS));
+  const { page, sees, click } = user;
+  await sees(".notes", "No node has joined");
+  const [, second] = ["--except", "--host"].map((flag) => {
+    const words = ["run", PROGRAM, "--nats", NATS, "--simulate", "--serve", flag, "Welder", "Monitor"];
+    const node = spawn(TILA, words, { stdio: "ignore" });
+    context.after(() => node.kill("SIGKILL"));
+    return node;
+  });
+  await sees(".clock", "2 of 2 nodes up");
+  await sees(".nodes", "Monitor Welder");
+  await sees(".node .host", "node 2");
+  await sees(".message", MARKUP);
+  await click("nav button", "Reports");
+  await sees(".bar.task", "Join");
+  await click("nav button", "Control");
+  await sees(".output div", `ping ${MARKUP}`);
+  await sees(".control", "neither asked nor steered");
+  assert.deepEqual(await page.$$("textarea, footer button"), []);
+  await click("nav button", "Agent");
+  await click(".agent .row", "Welder");
+  await sees(".heading", "welded = 2");
+  await click(".agent .row", "Monitor");
+  await sees(".agent .row", "from Meter");
+  await sees(".why", "cannot be asked why");
+  assert.deepEqual(await page.$$(".row button"), []);
+  await click("nav button", "Society");
+  second.kill("SIGKILL");
+  await sees(".nodes .no", "lost");
+  await sees(".node .host", "lost");
   await user.close();
 });

@@ -283,7 +283,7 @@ impl Checker {
             }
             if self.signatures[function].kind == Some(FunctionKind::Task) {
                 // A viewer sees the tasks of a replay too. A `defer` could change its steps, and this cannot.
-                if doing.is_none() && self.live.is_some() {
+                if doing.is_none() && (self.live.is_some() || self.shows_tasks) {
                     let leave = Expr::perform(Operation::LeaveTask(task), Vec::new(), span);
                     let entered = body.after([Expr::perform(Operation::EnterTask(task), Vec::new(), span)]);
                     body = self.guarded(entered, leave.clone(), |failure| failure.after([leave]));

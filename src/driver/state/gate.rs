@@ -146,6 +146,10 @@ impl Host for Gate<'_> {
         self.host.node()
     }
 
+    fn window(&mut self) -> Option<Box<crate::runtime::window::Window>> {
+        self.host.window()
+    }
+
     fn variable(&mut self, name: &str) -> Option<String> {
         self.host.variable(name)
     }

@@ -12,6 +12,7 @@ use super::post::Parcel;
 use crate::runtime::Runtime;
 use crate::runtime::agent::{Deed, Item, Message, Route};
 use crate::runtime::instance::{Running, Ticket};
+use crate::runtime::sighting::Tagged;
 use crate::source::{Code, Diagnostic};
 use crate::types::{AgentId, CodeId, InterestId, Performative, ProtocolId, ShapeKind, Type};
 use crate::value::{Failure, FailureKind, Fault, Outcome, Value};
@@ -138,9 +139,21 @@ impl Told {
 /// Sending.
 impl Runtime<'_> {
     pub(super) fn new_tag(&mut self) -> Tag {
+        let tag = self.next_tag();
+        self.peers().questions.serial += 1;
+        tag
+    }
+
+    fn next_tag(&mut self) -> Tag {
         let peers = self.peers();
-        peers.questions.serial += 1;
-        format_compact!("q{}-{}", peers.node.number, peers.questions.serial)
+        format_compact!("q{}-{}", peers.node.number, peers.questions.serial + 1)
+    }
+
+    /// For a question that is being delivered: the tag that it has come with, or is about to leave with.
+    pub(in crate::runtime) fn question_tag(&mut self, receiver: AgentId, ticket: Ticket) -> Option<Tagged> {
+        let is_initiator = self.is_remote(receiver);
+        let tag = if is_initiator { self.next_tag() } else { self.tag_for(ticket)?.into() };
+        Some(Tagged { tag, is_initiator })
     }
 
     /// Delivers an item to an agent of another node.

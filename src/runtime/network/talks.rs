@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::letters::{Letter, Sort, Tag, Told};
 use crate::runtime::Runtime;
 use crate::runtime::conversations::Seat;
+use crate::runtime::sighting::Tagged;
 use crate::types::{AgentId, Performative, Position, ProtocolId, Side, Type};
 use crate::value::{Fault, Value};
 
@@ -62,6 +63,13 @@ impl Runtime<'_> {
     /// For the initiator's seat. It needs no record, so an opening that was held back can outlive that.
     pub(super) fn tag_of(&mut self, seat: Seat) -> Tag {
         format_compact!("c{}-{}", self.peers().node.number, seat.value().word())
+    }
+
+    /// For either seat of a conversation between nodes.
+    pub(in crate::runtime) fn talk_tag(&self, seat: Seat) -> Option<Tagged> {
+        let own = if self.conversations[seat].remote? == seat.side() { seat.other() } else { seat };
+        let tag = self.peers.as_ref()?.talks.talks.get(&own.place())?.tag.clone();
+        Some(Tagged { tag, is_initiator: own.side() == Side::Initiator })
     }
 
     /// Notes that the partner of a seat is on another node.

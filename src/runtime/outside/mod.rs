@@ -146,6 +146,7 @@ impl Runtime<'_> {
         if !self.outside.orders.is_empty() || until != Some(Instant::MIN) {
             self.flush_recording();
         }
+        self.tend_window();
         let mut events = std::mem::take(&mut self.outside.events);
         let visit = self.visit(idle);
         let orders = if self.is_uncommitted() { &mut Vec::new() } else { &mut self.outside.orders };

@@ -7,12 +7,14 @@
 
 mod playback;
 mod port;
+mod secrets;
 mod writer;
 
 use serde::{Deserialize, Serialize};
 
 pub use playback::{Entries, Played, Tape};
 pub use port::Port;
+pub(super) use secrets::Secrets;
 pub use writer::Writer;
 
 use super::exchange::{Contents, Event};

@@ -252,7 +252,7 @@ impl<'h> Runtime<'h> {
         playback: Playback,
     ) -> Result<Runtime<'h>, String> {
         let tape = playback.tape.clone();
-        let port = Port { host, at: Point::default(), mode: Mode::Replaying(playback.into()) };
+        let port = Port { host, at: Point::default(), mode: Mode::Replaying(playback.into()), window: None };
         let mut runtime = if let Some((rows, layout)) = &tape.state {
             let layout = layout(&program);
             Runtime::restored(program, port, options, layout, rows.clone(), false).map_err(|it| it.message)?.0

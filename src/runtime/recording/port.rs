@@ -6,6 +6,7 @@ use super::{Entry, Point, Writer};
 use crate::runtime::exchange::{Contents, Event, Order, Source};
 use crate::runtime::network::Node;
 use crate::runtime::rows::Changes;
+use crate::runtime::window::{Item, Window};
 use crate::runtime::{Host, Instant, Sent};
 use crate::source::Diagnostic;
 use crate::value::Names;
@@ -14,6 +15,8 @@ pub struct Port<'h> {
     pub(super) host: &'h mut dyn Host,
     pub(in crate::runtime) at: Point,
     pub(super) mode: Mode,
+    /// Only on a node that viewers can reach.
+    pub(in crate::runtime) window: Option<Box<Window>>,
 }
 
 pub(super) enum Mode {
@@ -26,7 +29,7 @@ impl<'h> Port<'h> {
     /// With a writer, the run is recorded.
     pub fn new(host: &'h mut dyn Host, writer: Option<Writer>) -> Port<'h> {
         let mode = writer.map_or(Mode::Live, |writer| Mode::Recording(writer.into()));
-        Port { host, at: Point::default(), mode }
+        Port { host, at: Point::default(), mode, window: None }
     }
 }
 
@@ -86,6 +89,9 @@ impl Port<'_> {
             return playback.variable(self.at, name);
         }
         let value = self.host.variable(name);
+        if let Some((window, value)) = self.window.as_mut().zip(value.as_ref()) {
+            window.secrets.note_variable(name, value);
+        }
         if let Mode::Recording(writer) = &mut self.mode {
             writer.add_variable(self.at, name, value.as_deref());
         }
@@ -105,7 +111,13 @@ impl Port<'_> {
         if let Mode::Replaying(playback) = &mut self.mode {
             return playback.node(self.at);
         }
+        self.window = self.host.window();
         self.host.node().inspect(|node| self.record(|| Entry::Node(node.clone().into())))
+    }
+
+    #[inline]
+    fn open_window(&mut self) -> Option<&mut Window> {
+        self.window.as_deref_mut().filter(|window| window.is_open())
     }
 
     pub fn arguments(&self) -> &[String] {
@@ -119,6 +131,9 @@ impl Port<'_> {
     pub(in crate::runtime) fn note_headers(&mut self, headers: &[(String, String)]) {
         if let Mode::Recording(writer) = &mut self.mode {
             headers.iter().for_each(|(_, value)| writer.note_header(value));
+        }
+        if let Some(window) = &mut self.window {
+            headers.iter().for_each(|(_, value)| window.secrets.note_header(value));
         }
     }
 
@@ -144,6 +159,9 @@ impl Port<'_> {
 
     #[inline]
     pub fn print(&mut self, text: &str) -> bool {
+        if let Some(window) = self.open_window() {
+            window.print(text, Item::Output);
+        }
         match &mut self.mode {
             Mode::Recording(writer) => writer.add_output(text),
             Mode::Replaying(playback) if playback.is_playing => {
@@ -159,6 +177,9 @@ impl Port<'_> {
     }
 
     pub fn report(&mut self, diagnostic: Diagnostic) {
+        if let Some(window) = self.open_window() {
+            window.report(&diagnostic);
+        }
         if !self.is_silent() {
             self.host.report(diagnostic);
         }
@@ -177,6 +198,9 @@ impl Port<'_> {
     }
 
     pub fn observe(&mut self, observation: crate::runtime::Observation) {
+        if let Some(window) = self.open_window() {
+            window.observe(&observation);
+        }
         if !self.is_silent() {
             self.host.observe(observation);
         }

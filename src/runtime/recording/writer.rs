@@ -2,35 +2,13 @@
 //!
 //! A block ends between turns, with a check. So any number of whole blocks is a recording.
 
-use memchr::memmem;
-
 use super::port::Mode;
-use super::{Chore, Entry, Point, Tally};
+use super::{Chore, Entry, Point, Secrets, Tally};
 use crate::runtime::{Instant, Runtime};
 use crate::types::AgentId;
 
 /// A block ends at the next look at the clock once it has this many bytes.
 const BLOCK: usize = 32 << 10;
-/// A shorter secret would be found in all sorts of places, so only the variable itself is masked.
-const SHORTEST_SOUGHT: usize = 6;
-/// The words of a variable's name, or their ends, that mark it as a secret.
-const SECRET_WORDS: &[&str] = &[
-    "auth",
-    "authorization",
-    "cookie",
-    "credential",
-    "dsn",
-    "key",
-    "pass",
-    "passphrase",
-    "passwd",
-    "password",
-    "pin",
-    "private",
-    "pwd",
-    "secret",
-    "token",
-];
 
 type Sink = Box<dyn FnMut(&[u8])>;
 
@@ -44,41 +22,13 @@ pub struct Writer {
     clock_read_at: Option<Point>,
     output: crc32fast::Hasher,
     masks_secrets: bool,
-    secrets: Vec<String>,
-    /// The values of the other variables, any of which may yet turn up in a header.
-    suspects: Vec<String>,
-    has_new_suspect: bool,
-}
-
-fn is_secret(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    let is_marked = |word: &str| {
-        SECRET_WORDS.iter().any(|mark| word.ends_with(mark) || word.strip_suffix('s') == Some(mark))
-    };
-    // The shell's working directory is no password.
-    !["pwd", "oldpwd"].contains(&&*name) && name.split(|it: char| !it.is_ascii_alphabetic()).any(is_marked)
-}
-
-/// As in `postgres://ann:swordfish@localhost/shop`.
-fn has_password(url: &str) -> bool {
-    let authority = url.split_once("://").and_then(|(_, rest)| rest.split('/').next());
-    authority.and_then(|it| it.rsplit_once('@')).is_some_and(|(user, _)| user.contains(':'))
-}
-
-/// A mask is as long as its secret, so the bytes around it stay well-formed.
-fn mask(bytes: &mut [u8], secrets: &[String]) {
-    for secret in secrets {
-        for start in memmem::find_iter(bytes, secret).collect::<Vec<_>>() {
-            bytes[start..start + secret.len()].fill(b'*');
-        }
-    }
+    secrets: Secrets,
 }
 
 impl Writer {
     /// `sink` gets each block.
     pub fn new(has_real_clock: bool, masks_secrets: bool, sink: impl FnMut(&[u8]) + 'static) -> Writer {
-        let (block, at, clock, clock_read_at, output, secrets, suspects, has_new_suspect) =
-            Default::default();
+        let (block, at, clock, clock_read_at, output, secrets) = Default::default();
         Writer {
             sink: Box::new(sink),
             block,
@@ -89,8 +39,6 @@ impl Writer {
             output,
             masks_secrets,
             secrets,
-            suspects,
-            has_new_suspect,
         }
     }
 
@@ -121,22 +69,13 @@ impl Writer {
     }
 
     pub(super) fn add_variable(&mut self, at: Point, name: &str, value: Option<&str>) {
-        let is_masked = self.masks_secrets && (is_secret(name) || value.is_some_and(has_password));
-        if let Some(value) = value.filter(|value| self.masks_secrets && value.len() >= SHORTEST_SOUGHT) {
-            let known = if is_masked { &mut self.secrets } else { &mut self.suspects };
-            if !known.iter().any(|other| other == value) {
-                known.push(value.into());
-                self.has_new_suspect |= !is_masked;
-            }
-        }
+        let is_masked = self.masks_secrets && value.is_some_and(|it| self.secrets.note_variable(name, it));
         let stored = value.map(|value| if is_masked { "*".repeat(value.len()) } else { value.into() });
         self.add(at, &Entry::Variable(name.into(), stored));
     }
 
     pub(super) fn note_header(&mut self, header: &str) {
-        let found =
-            self.suspects.iter().filter(|value| header.contains(*value) && !self.secrets.contains(value));
-        self.secrets.extend(found.cloned().collect::<Vec<_>>());
+        self.secrets.note_header(header);
     }
 
     /// The checksum is that of what a replay prints, which has masks for secrets.
@@ -145,12 +84,12 @@ impl Writer {
             return self.output.update(text.as_bytes());
         }
         let mut bytes = Vec::from(text);
-        mask(&mut bytes, &self.secrets);
+        self.secrets.mask(&mut bytes);
         self.output.update(&bytes);
     }
 
     fn hand_over(&mut self) {
-        mask(&mut self.block, &self.secrets);
+        self.secrets.mask(&mut self.block);
         (self.sink)(&self.block);
         self.block.clear();
     }
@@ -194,7 +133,7 @@ impl Runtime<'_> {
 
     /// A variable that has just been read gets until the next time to show itself as a secret.
     pub(in crate::runtime) fn flush_recording_while_busy(&mut self) {
-        if self.writer().is_some_and(|writer| !std::mem::take(&mut writer.has_new_suspect)) {
+        if self.writer().is_some_and(|writer| !std::mem::take(&mut writer.secrets.has_new_suspect)) {
             self.flush_recording();
         }
     }

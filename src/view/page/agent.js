@@ -2,9 +2,14 @@
 
 import { html, put, redraw } from "tila/dom";
 import { number } from "tila/format";
+import { nodeTag } from "tila/nodes";
 import { archive, ask } from "tila/source";
 import { choose, explain, state } from "tila/state";
 import { agentList, button, dot, empty, Pager, panel, tag } from "tila/widgets";
+
+const WHY = "Ask why a fact holds, or why a trigger does not fire.";
+const NO_WHY = "A node cannot be asked why. Run it with --record, and view the recording for that.";
+const DORMANT = "The agent has not needed these rules yet, so it has derived nothing by them.";
 
 /**
  * @param {number} id
@@ -48,7 +53,9 @@ export function agent() {
       { class: "row" },
       html("code", { class: "grow", title: text }, text),
       derived && tag("derived", "ask"),
-      (derived || !archive) && button("Why?", () => tell(ask("why", { agent: id, table, row, text }))),
+      (derived || !archive) &&
+        !state.community &&
+        button("Why?", () => tell(ask("why", { agent: id, table, row, text }))),
     );
   /** @param {Page<unknown>} page */
   const rest = ({ rows, total }) => total > rows.length && empty(`and ${number(total - rows.length)} more`);
@@ -84,7 +91,9 @@ export function agent() {
         "div",
         { class: "row" },
         html("code", { class: "grow", title: source }, title),
-        !archive && button("Why not?", () => tell(ask("input", { agent: id, text: `:whynot ${title}` }))),
+        !archive &&
+          !state.community &&
+          button("Why not?", () => tell(ask("input", { agent: id, text: `:whynot ${title}` }))),
       ),
     ),
   ];
@@ -96,23 +105,26 @@ export function agent() {
     const table = all.find((it) => it.id === picked) ?? all.find((it) => it.count > 0);
     redraw(tables, [all, table], () => all.map((it) => chip(it, table)));
     const call = { agent: id, table: table?.id ?? 0, skip: pager.of(id, table?.id) };
+    /** @type {Answers["facts"]} */
     const page = table ? await ask("facts", call) : { rows: [], total: 0 };
     pager.show(page.total);
-    redraw(facts, [call, page], () =>
-      page.total > 0 ? page.rows.map((it) => factRow(id, call.table, it)) : empty("No facts."),
-    );
+    redraw(facts, [call, page], () => [
+      ...page.rows.map((it) => factRow(id, call.table, it)),
+      page.dormant && state.community ? empty(DORMANT) : page.total === 0 && empty("No facts."),
+    ]);
   }
 
   async function refresh() {
     const id = state.agent?.id ?? 0;
     const [{ agent, inside, absence }] = await Promise.all([lookInto(id), agents.refresh()]);
-    if (explained !== id) put(why, empty("Ask why a fact holds, or why a trigger does not fire."));
+    if (explained !== id) put(why, empty(state.community ? NO_WHY : WHY));
     explained = id;
-    redraw(heading, [agent, inside?.state, inside?.vars, absence], () =>
+    redraw(heading, [agent, inside?.state, inside?.vars, absence, state.community?.nodes], () =>
       agent && inside
         ? [
             html("h1", {}, dot(agent), agent.name),
             tag(inside.state, inside.state === "suspended" ? "no" : "yes"),
+            nodeTag(agent.host, true),
             ...inside.vars.map(([name, value]) => html("code", { title: value }, `${name} = ${value}`)),
           ]
         : absence,

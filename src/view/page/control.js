@@ -1,7 +1,8 @@
 // Control: inputs into one agent's world, as at the prompt, and the program's output.
 
 import { lookInto } from "tila/agent";
-import { html, redraw } from "tila/dom";
+import { html, put, redraw } from "tila/dom";
+import { nodeTag } from "tila/nodes";
 import { archive, ask } from "tila/source";
 import { choose, complain, explain, state } from "tila/state";
 import { agentList, button, dot, empty, Pager, panel, tag } from "tila/widgets";
@@ -20,6 +21,16 @@ const FORMS = [
   { name: "Send", example: "The content. Main sends it to this agent.", prefix: "" },
   { name: "Replace", example: "Pick a trigger, or write any recipe, fn or rule.", prefix: "" },
 ];
+
+const AFAR =
+  "A community on nodes can be looked at, but neither asked nor steered. " +
+  "To query one node's agents, run it with --record, and view the recording.";
+
+/** @param {Answers["output"]["rows"][number]} row */
+function line({ text, report, node }) {
+  const words = html("span", { class: report ? "failed" : "" }, text);
+  return node === undefined ? words : html("div", {}, nodeTag(node), words);
+}
 
 /** @returns {Tool} */
 export function control() {
@@ -84,8 +95,23 @@ export function control() {
   /** @param {"suspend" | "resume" | "stop"} tool */
   const order = (tool) => () => note(subject.name, `(${tool})`, ask(tool, { agent: subject.id }));
 
+  /** @param {Answers["output"]} lines */
+  function showOutput(lines) {
+    pager.show(lines.total, 200);
+    const follows = output.scrollHeight - output.scrollTop - output.clientHeight < 30;
+    redraw(output, [lines, state.community?.nodes], () =>
+      lines.total > 0 ? html("pre", {}, lines.rows.map(line)) : empty("The program has printed nothing."),
+    );
+    if (follows) output.scrollTop = output.scrollHeight;
+  }
+
   /** @param {Status} status */
-  async function refresh({ recording }) {
+  async function refresh({ recording, community }) {
+    if (community) {
+      if (!element.classList.contains("afar")) put(element, empty(AFAR), printed);
+      element.classList.add("afar");
+      return showOutput(await ask("output", { skip: pager.skip }));
+    }
     const id = state.agent?.id ?? 0;
     const [{ agent, inside, absence }, lines] = await Promise.all([
       lookInto(id),
@@ -120,18 +146,7 @@ export function control() {
     ]);
     [performative.hidden, trigger.hidden] = [form?.name !== "Send", form?.name !== "Replace"];
     Object.assign(editor, { placeholder: form?.example, rows: trigger.hidden ? 2 : 9 });
-    pager.show(lines.total, 200);
-    const follows = output.scrollHeight - output.scrollTop - output.clientHeight < 30;
-    redraw(output, lines, () =>
-      lines.total > 0
-        ? html(
-            "pre",
-            {},
-            lines.rows.map(({ text, report }) => html("span", { class: report ? "failed" : "" }, text)),
-          )
-        : empty("The program has printed nothing."),
-    );
-    if (follows) output.scrollTop = output.scrollHeight;
+    showOutput(lines);
   }
 
   const bar = html(
@@ -147,13 +162,14 @@ export function control() {
   const prompt = archive
     ? html("div", {}, empty("An exported file cannot be asked. `tila view` on the recording can."))
     : html("div", { class: "prompt" }, transcript, bar, editor);
+  const printed = panel("Output", output, pager.element);
   const element = html(
     "div",
     { class: "control" },
     agents.element,
     heading,
     panel("Prompt", prompt),
-    panel("Output", output, pager.element),
+    printed,
   );
   return { name: "Control", element, refresh };
 }

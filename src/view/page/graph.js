@@ -2,6 +2,7 @@
 
 import { put, svg } from "tila/dom";
 import { clip, colour, count, mood, short, splitName } from "tila/format";
+import { healthOf } from "tila/nodes";
 
 /** @typedef {{x: number, y: number}} Point */
 /** @typedef {Point & {fx?: number, fy?: number}} Place */
@@ -47,11 +48,30 @@ function curve(from, to, bend) {
   return { path: `M${rim(from)} Q${pull.x},${pull.y} ${rim(to)}`, middle };
 }
 
+/**
+ * The numbers of the community's nodes that host it, in the colour of the one that fares worst.
+ * @param {SocietyNode} node
+ * @param {number} radius
+ */
+function hostBadge({ hosts }, radius) {
+  if (hosts.length === 0) return undefined;
+  const healths = hosts.map(healthOf);
+  const worst = healths.find((it) => it === "lost") ?? healths.find((it) => it === "up") ?? "gone";
+  const numbers = hosts.map((place) => place + 1).sort((one, other) => one - other);
+  const text = hosts.length > 3 ? count(hosts.length, "node") : `node ${numbers.join(", ")}`;
+  return svg(
+    "text",
+    { class: `label host ${worst}`, y: -radius - 13 },
+    worst === "lost" ? `${text} · lost` : text,
+  );
+}
+
 export class Graph {
   element = svg("svg", { class: "graph", role: "group", "aria-label": "The society" });
   /** @type {Map<string, Place>} */
   #places = new Map();
   #shape = "";
+  #shown = "";
   /** @type {Society} */
   #society = { nodes: [], edges: [], ties: [], hiddenEdges: 0 };
   /** @type {number | undefined} */
@@ -73,9 +93,9 @@ export class Graph {
    * @param {number | undefined} chosen
    */
   show(society, chosen) {
-    const isSame = JSON.stringify([society, chosen]) === JSON.stringify([this.#society, this.#chosen]);
-    [this.#society, this.#chosen] = [society, chosen];
-    if (isSame) return;
+    const shown = JSON.stringify([society, chosen, society.nodes.map((it) => it.hosts.map(healthOf))]);
+    if (shown === this.#shown) return;
+    [this.#society, this.#chosen, this.#shown] = [society, chosen, shown];
     this.#layOut();
     this.#draw();
   }
@@ -191,6 +211,7 @@ export class Graph {
       svg("text", { class: "initial" }, isKind ? short(node.count) : node.name.slice(0, 1)),
       svg("text", { class: "name", y: radius + 18 }, clip(kind, 20)),
       key && svg("text", { class: "label", y: radius + 32 }, clip(key, 20)),
+      hostBadge(node, radius),
     );
   }
 

@@ -4,6 +4,7 @@ import { agent } from "tila/agent";
 import { control } from "tila/control";
 import { html, put, redraw, svg } from "tila/dom";
 import { count, number } from "tila/format";
+import { nodesBar } from "tila/nodes";
 import { reports } from "tila/reports";
 import { society } from "tila/society";
 import { archive, ask } from "tila/source";
@@ -63,7 +64,7 @@ function showHeader({ agents, messages, errors, forgotten }) {
 }
 
 /** @param {Status} status */
-function header({ program, recording, hasDirectories }) {
+function header({ program, recording, hasDirectories, community }) {
   /** @type {HTMLInputElement} */
   const box = html("input", { type: "checkbox", change: () => choose({ directories: box.checked }) });
   return html(
@@ -71,7 +72,7 @@ function header({ program, recording, hasDirectories }) {
     {},
     html("b", { class: "brand" }, "Tila"),
     html("span", { class: "program", title: program }, program.split(/[/\\]/).slice(-2).join("/")),
-    recording ? tag("recording", "ask") : tag("live", "yes"),
+    recording ? tag("recording", "ask") : tag(community ? "nodes" : "live", "yes"),
     tabs,
     chosen,
     hasDirectories &&
@@ -82,7 +83,8 @@ function header({ program, recording, hasDirectories }) {
 
 async function start() {
   const first = await ask("status");
-  const transport = first.recording ? recordedTransport(first.recording) : liveTransport(first);
+  const live = first.community ? nodesBar : liveTransport;
+  const transport = first.recording ? recordedTransport(first.recording) : live(first);
   state.at = first.recording?.steps ?? 0;
   document.title = `${first.program} · Tila`;
   put(
@@ -110,6 +112,7 @@ async function start() {
     const wasStale = isStale;
     isStale = false;
     const status = await ask("status");
+    state.community = status.community;
     transport.show(status);
     if (!wasStale && (status.revision === revision || isPressed)) return;
     revision = status.revision;

@@ -7,6 +7,8 @@ export const state = {
   /** @type {Named | undefined} */
   agent: undefined,
   directories: false,
+  /** @type {Community | undefined} Not a choice: the nodes, as the latest status has them. */
+  community: undefined,
 };
 
 /** Fires `change`, and `trouble` with a text for the user. */

@@ -3,7 +3,15 @@
 declare const d3: typeof import("d3-force");
 
 type Page<Row> = { rows: Row[]; total: number };
-type Named = { id: number; name: string; kind: number; directory?: boolean; alive?: boolean };
+type Named = {
+  id: number;
+  name: string;
+  kind: number;
+  directory?: boolean;
+  alive?: boolean;
+  /** The place of its node in `Community`. */
+  host?: number | null;
+};
 type Reply = { text: string; ok: boolean };
 
 type Status = {
@@ -19,10 +27,29 @@ type Status = {
   speed: number | null;
   realClock: boolean;
   recording: { steps: number; duration: number; ending: string; density: number[] } | null;
+  /** Only if it runs on nodes elsewhere. The four fields above are then missing. */
+  community?: Community;
+};
+
+type Community = {
+  name: string;
+  nodes: { hosting: string; process: string; health: "up" | "lost" | "gone" }[];
+  /** How many nodes have told nothing, as when they ended before the viewer came. */
+  unheard: number;
+  late: boolean;
+  gaps: number;
+  trouble: string | null;
 };
 
 /** A node without an id stands for several agents of one kind. */
-type SocietyNode = { id: number | null; name: string; kind: number; count: number; alive: number };
+type SocietyNode = {
+  id: number | null;
+  name: string;
+  kind: number;
+  count: number;
+  alive: number;
+  hosts: number[];
+};
 type Society = {
   nodes: SocietyNode[];
   edges: { from: number; to: number; count: number; latest: string | null; last: boolean }[];
@@ -88,9 +115,9 @@ type Answers = {
   conversations: Page<Conversation>;
   schedule: Schedule;
   statistics: Statistics;
-  output: Page<{ step: number; text: string; report: boolean }>;
+  output: Page<{ step: number; text: string; report: boolean; node?: number }>;
   agent: { agent: Named; inside: Inside | null };
-  facts: Page<Fact>;
+  facts: Page<Fact> & { dormant?: boolean };
 } & Record<"why" | "input" | "send" | "step" | "stop", Reply> &
   Record<"run" | "pause" | "speed" | "suspend" | "resume" | "interrupt", null>;
 

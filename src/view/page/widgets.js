@@ -2,6 +2,7 @@
 
 import { html, redraw } from "tila/dom";
 import { colour, number } from "tila/format";
+import { nodeTag } from "tila/nodes";
 import { archive, ask } from "tila/source";
 import { choose, state } from "tila/state";
 
@@ -101,6 +102,7 @@ export function agentList() {
       dot(agent),
       html("span", { class: "grow", title: agent.name }, agent.name),
       agent.alive === false && tag("stopped"),
+      nodeTag(agent.host),
     );
   return {
     search,
@@ -108,7 +110,7 @@ export function agentList() {
     async refresh() {
       const found = await ask("agents", { text: search.value, skip: pager.of(search.value) });
       pager.show(found.total);
-      redraw(list, [found, state.agent], () =>
+      redraw(list, [found, state.agent, state.community?.nodes], () =>
         found.total ? found.rows.map(row) : empty("No agent has such a name."),
       );
     },

@@ -6,6 +6,8 @@ mod mail;
 mod security;
 mod server;
 mod strangers;
+#[cfg(feature = "view")]
+mod view;
 
 use std::cell::Cell;
 use std::fs::File;

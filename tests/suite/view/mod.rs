@@ -1,6 +1,8 @@
 //! `tila view`: its answers, its server, and its page in Chromium.
 
-mod server;
+#[cfg(feature = "nats")]
+mod crossings;
+pub mod server;
 
 use std::path::Path;
 use std::process::Command;
@@ -122,15 +124,20 @@ fn answers_stay_small_in_a_large_society() {
     assert_eq!((&oldest["total"], &oldest["rows"][0]["content"]), (&json!(20_000), &json!("Work(n: 0)")));
 }
 
-#[test]
-fn the_page_works_in_chromium() {
+/// Runs the tests of `page.test.js` that need a NATS server, or else all others.
+pub fn drive_the_page(nats: Option<&str>) {
     let chromium = "/usr/bin/chromium";
     if ![chromium, "tests/page/node_modules"].iter().all(|path| Path::new(path).exists()) {
         return crate::support::skip("the page's test needs Chromium and Node; `.ci/run` installs them");
     }
     let mut node = Command::new("node");
-    let output =
-        node.arg("tests/page/page.test.js").envs([("TILA", TILA), ("CHROMIUM", chromium)]).output().unwrap();
+    node.envs([("TILA", TILA), ("CHROMIUM", chromium), ("NATS", nats.unwrap_or_default())]);
+    let output = node.arg("tests/page/page.test.js").output().unwrap();
     let [out, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     assert!(output.status.success(), "{out}{errors}");
+}
+
+#[test]
+fn the_page_works_in_chromium() {
+    drive_the_page(None);
 }

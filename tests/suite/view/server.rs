@@ -8,8 +8,8 @@ use serde_json::{Value as Json, json};
 
 use super::{TILA, WORKS};
 
-struct Served {
-    child: Child,
+pub struct Served {
+    pub child: Child,
     /// Such as `127.0.0.1:4000`.
     authority: String,
     token: String,
@@ -17,8 +17,12 @@ struct Served {
 
 impl Served {
     fn start(program: &str) -> Served {
+        Served::with(&["--speed=max", program])
+    }
+
+    pub fn with(arguments: &[&str]) -> Served {
         let mut command = Command::new(TILA);
-        command.args(["view", "--speed=max", program]).stdout(Stdio::piped()).stderr(Stdio::null());
+        command.arg("view").args(arguments).stdout(Stdio::piped()).stderr(Stdio::null());
         let (mut child, mut line) = (command.spawn().unwrap(), String::new());
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
         let (authority, token) = line.trim().trim_start_matches("http://").split_once("/#token=").unwrap();
@@ -44,22 +48,22 @@ impl Served {
         [format!("Host: {}", self.authority), format!("X-Tila-Token: {}", self.token)]
     }
 
-    fn post(&self, body: &str) -> (u16, String) {
+    pub fn post(&self, body: &str) -> (u16, String) {
         self.request("POST /call", &self.credentials().each_ref().map(String::as_str), body)
     }
 
-    fn ask(&self, call: Json) -> Json {
+    pub fn ask(&self, call: Json) -> Json {
         let (status, body) = self.post(&call.to_string());
         assert_eq!(status, 200, "{call}: {body}");
         serde_json::from_str(&body).unwrap()
     }
 
-    fn ask_until(&self, call: Json, is_done: impl Fn(&Json) -> bool) -> Json {
+    pub fn ask_until(&self, call: Json, is_done: impl Fn(&Json) -> bool) -> Json {
         let pause = |_: &Json| std::thread::sleep(std::time::Duration::from_millis(10));
         (0..6000).map(|_| self.ask(call.clone())).inspect(pause).find(is_done).expect("it never came to that")
     }
 
-    fn id_of(&self, name: &str) -> Json {
+    pub fn id_of(&self, name: &str) -> Json {
         self.ask_until(json!({ "tool": "agents", "text": name }), |it| it["total"] != 0)["rows"][0]["id"]
             .clone()
     }

@@ -12,7 +12,7 @@ use super::server::{Fault, Kept, Result, Server, Stamp, fresh_name, next};
 use super::subjects::key_part;
 use crate::runtime::network::{Address, Hosted};
 
-const COMMUNITY: &str = "community";
+pub const COMMUNITY: &str = "community";
 const START_OVER: &str = "help: to keep the agents and give up the mail under way, \
     run `DELETE FROM node` on each state file, and start the first node with --afresh";
 /// How often a node that is in the way is looked at.
@@ -317,8 +317,7 @@ async fn seat(
     }
     let is_first_main = application.hosts_main && !std::mem::replace(&mut community.has_had_main, true);
     let number = if is_first_main { 0 } else { community.joins + 1 };
-    let names: Vec<String> = hosting.iter().map(Hosted::to_string).collect();
-    let key = format!("{}.node.{}", community.era, key_part(&names.join(" ")));
+    let key = format!("{}.node.{}", community.era, key_part(&roll::listed(hosting)));
     let member = Member {
         hosting: hosting.clone(),
         process: format!("process {} at {}", std::process::id(), server.client.server_info().client_ip),

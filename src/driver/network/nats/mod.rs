@@ -20,6 +20,8 @@ mod server;
 mod session;
 mod steward;
 mod subjects;
+mod viewers;
+mod viewing;
 
 use std::cell::RefCell;
 use std::path::PathBuf;
@@ -28,6 +30,8 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 pub use connection::{Access, Connection, Dialler};
+pub use viewers::Heading;
+pub use viewing::{Health, News, Roll, Viewing};
 
 use crate::driver::state::State;
 use crate::driver::{Checked, Clock, World};
@@ -123,7 +127,8 @@ pub fn join(
         remark,
     };
     let (is_simulated, (welcome, welcomed)) = (application.is_simulated, mpsc::channel());
-    let thread = Thread { dialler, application, shared: shared.clone(), welcome: Some(welcome) };
+    let thread =
+        Thread { dialler: dialler.clone(), application, shared: shared.clone(), welcome: Some(welcome) };
     let spawned = std::thread::Builder::new().name("nats".into()).spawn(move || thread.run());
     spawned.map_err(|error| format!("cannot start a thread: {error}"))?;
     let Welcome { node, era, member, now, max_payload } =
@@ -131,6 +136,8 @@ pub fn join(
     if let Clock::Simulated(clock) = &mut world.clock {
         *clock = now.max(*clock);
     }
+    viewers::admit(dialler, (&community, &era), &member.hosting, checked, world)
+        .map_err(|error| format!("cannot start a thread: {error}"))?;
     let end = until.filter(|_| !is_simulated).map(|until| Duration::from_micros(until.max(0) as u64));
     let numbered = standing.map_or(0, |it| it.numbered);
     let post = Rc::new(RefCell::new(Post {

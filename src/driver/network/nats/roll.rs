@@ -214,6 +214,11 @@ pub fn shown(hosting: &[Hosted]) -> String {
     enumerate(hosting.iter().map(|hosted| format!("`{hosted}`")), "and")
 }
 
+/// As `--host` takes them.
+pub fn listed(hosting: &[Hosted]) -> String {
+    hosting.iter().map(Hosted::to_string).collect::<Vec<_>>().join(" ")
+}
+
 fn share(hosted: &Hosted) -> Option<(u64, u64)> {
     match hosted.part {
         Part::All => Some((0, 1)),

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use async_nats::jetstream::consumer::push::{Ordered, OrderedConfig};
 use async_nats::jetstream::consumer::{AckPolicy, DeliverPolicy};
-use async_nats::jetstream::context::{CreateStreamErrorKind, PublishErrorKind};
+use async_nats::jetstream::context::{CreateStreamErrorKind, GetStreamErrorKind, PublishErrorKind};
 use async_nats::jetstream::kv::{Store, UpdateErrorKind};
 use async_nats::jetstream::message::PublishMessage;
 use async_nats::jetstream::stream::{self, LastRawMessageErrorKind, Stream};
@@ -89,6 +89,23 @@ impl Server {
         make(&context, config).await?;
         let bucket = context.get_key_value(name).await?;
         Ok(Server { client, context, subjects, stream, bucket })
+    }
+
+    /// Makes nothing. `None` if the server does not have them.
+    pub async fn find(client: Client, community: &str) -> Result<Option<Server>> {
+        let (context, name) = (jetstream::new(client.clone()), format!("tila-{community}"));
+        if !client.server_info().jetstream {
+            return Err(no_jetstream());
+        }
+        // The bucket is made last.
+        match context.get_stream(format!("KV_{name}")).await {
+            Err(error) if matches!(error.kind(), GetStreamErrorKind::JetStream(it) if it.code() == 404) => {
+                return Ok(None);
+            }
+            found => drop(found?),
+        }
+        let (stream, bucket) = (context.get_stream(name.clone()).await?, context.get_key_value(name).await?);
+        Ok(Some(Server { client, context, subjects: Subjects::new(community), stream, bucket }))
     }
 
     pub fn identity(&self) -> &str {
