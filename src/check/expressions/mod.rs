@@ -1,5 +1,6 @@
 //! Expressions, statements and patterns: the code that any body is made of.
 
+mod arguments;
 pub(super) mod call;
 mod control;
 pub(super) mod exhaustive;

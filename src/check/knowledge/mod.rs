@@ -1,6 +1,7 @@
 //! What is known and asked: ontologies, rules, facts and conditions, and the warnings about them.
 
 mod aggregate;
+mod atom;
 pub(super) mod condition;
 mod facts;
 mod lints;
