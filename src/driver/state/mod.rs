@@ -43,6 +43,7 @@ mod file {
 }
 
 /// An open state file, and the state that it holds.
+#[cfg_attr(not(feature = "nats"), allow(dead_code))]
 pub struct State {
     file: StateFile,
     rows: Rows,
