@@ -45,6 +45,15 @@ fn a_server_that_has_lost_its_latest_writes_is_noticed() {
 }
 
 #[test]
+fn a_node_says_whom_it_waits_for_and_needs_no_host_of_a_missing_script() {
+    let Some(site) = Site::new("agent First {}\nagent Second {}") else { return };
+    let mut first = site.node("--host First");
+    first.says("note: this node waits for `Second`, which has no host");
+    site.node("--host Second").ends(0, "");
+    first.ends(0, "");
+}
+
+#[test]
 fn afresh_drops_the_mail_that_waits() {
     let Some(site) = Site::new(LETTERS) else { return };
     site.node("--host Main -- 1 exit").ends(3, "");
@@ -106,6 +115,7 @@ fn agents_can_be_regrouped_between_runs_whatever_their_keys() {
 fn messages_larger_than_the_servers_payload_get_through_and_the_stream_is_trimmed() {
     let program = "action Weigh { text: Text } -> Int
         agent Scale { on request(Weigh(text)) { Count(text) } }
+        agent Unused(key id: Int) {}
         var total = 0
         for _ in 1..=20 { total := total + Scale.request(Weigh(Repeat(\"é\", 1500000))) }
         Println(total)";

@@ -36,6 +36,7 @@ pub use viewing::{Health, News, Roll, Viewing};
 use crate::driver::state::State;
 use crate::driver::{Checked, Clock, World};
 use crate::runtime::network::{Arrival, Hosted, Notice, Part};
+use crate::types::KindId;
 use declarations::Declarations;
 use desk::Shared;
 use joining::Standing;
@@ -88,7 +89,8 @@ pub fn join(
     world: &mut World,
     mut state: Option<&mut State>,
 ) -> Result<Membership, String> {
-    let Settings { access, community, mut hosting, kinds, is_serving, is_afresh, until, remark } = settings;
+    let Settings { access, community, mut hosting, mut kinds, is_serving, is_afresh, until, remark } =
+        settings;
     let dialler = Dialler::new(access)?;
     if hosting.iter().any(|it| matches!(&it.part, Part::One(key) if key.len() > subjects::MAX_SPELT)) {
         return Err(format!(
@@ -108,12 +110,18 @@ pub fn join(
     let community = name_of(community, standing.as_ref(), &kinds)?;
     let (kept, shared) = (kept.unwrap_or_default(), Arc::new(Shared::default()));
     kept.outbox.into_iter().for_each(|payload| shared.desk().post(payload));
+    let hosts_main = kinds.first().is_some_and(|main| roll::covers(&hosting, main));
+    let program = &checked.checker.borrow().program;
+    // A program without a main script needs no host for one.
+    if program.agents[KindId::MAIN].start.is_none() && program.agents[KindId::MAIN].triggers.is_empty() {
+        kinds.remove(0);
+    }
     let application = Application {
         community: community.clone(),
-        hosts_main: kinds.first().is_some_and(|main| roll::covers(&hosting, main)),
+        hosts_main,
         hosting,
         kinds,
-        declarations: declarations::of(&checked.checker.borrow().program.schema, checked.sources()),
+        declarations: declarations::of(&program.schema, checked.sources()),
         is_afresh,
         is_simulated: matches!(world.clock, Clock::Simulated(_)),
         now: world.now(),

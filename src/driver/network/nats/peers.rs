@@ -26,12 +26,23 @@ pub struct Peers {
     lacks_host: bool,
     /// The position of the last mail for each of their agents.
     waiting: HashMap<Address, u64>,
+    /// Whether that has every such agent since the era began.
+    has_seen_all: bool,
 }
 
 impl Peers {
-    pub fn new(own_key: String, kinds: Vec<Hosted>) -> Peers {
+    pub fn new(own_key: String, kinds: Vec<Hosted>, has_seen_all: bool) -> Peers {
         let (members, hosted, waiting) = Default::default();
-        Peers { own_key, open: kinds.clone(), kinds, members, hosted, lacks_host: true, waiting }
+        Peers {
+            own_key,
+            open: kinds.clone(),
+            kinds,
+            members,
+            hosted,
+            lacks_host: true,
+            waiting,
+            has_seen_all,
+        }
     }
 
     fn all(&self) -> impl Iterator<Item = &Member> {
@@ -99,10 +110,13 @@ impl Peers {
     pub fn note_mail(&mut self, address: &Address, position: u64) {
         if roll::has(&self.open, address)
             && !roll::has(&self.hosted, address)
-            && self.waiting.len() < MAX_WAITING
             && !self.all().any(|it| it.taken.position >= position && roll::has(&it.hosting, address))
         {
-            self.waiting.insert(address.clone(), position);
+            if self.waiting.len() < MAX_WAITING {
+                self.waiting.insert(address.clone(), position);
+            } else {
+                self.has_seen_all = false;
+            }
         }
     }
 
@@ -111,6 +125,12 @@ impl Peers {
         let mut waiting: Vec<_> = self.waiting.iter().collect();
         waiting.sort_by_key(|(_, position)| **position);
         waiting.into_iter().map(|(address, _)| address.clone()).collect()
+    }
+
+    /// The kinds of which no node hosts any agent.
+    pub fn absent(&self) -> impl Iterator<Item = Address> {
+        let absent = self.open.iter().filter(|open| !self.hosted.iter().any(|it| it.kind == open.kind));
+        absent.map(|it| Address { kind: it.kind.clone(), key: Default::default() })
     }
 
     pub fn is_complete(&self) -> bool {
@@ -148,7 +168,9 @@ impl Peers {
     pub fn cut(&self, strangers: &[Stranger], origin: u64) -> u64 {
         let nodes = self.all().map(|it| Taker { position: it.taken.floor(), ..it.taker() });
         let takers: Vec<Taker> = nodes.chain(strangers.iter().map(|it| it.taker.clone())).collect();
-        let agents = self.kinds.iter().chain(self.all().flat_map(|it| &it.hosting));
+        let may_have_mail =
+            |kind: &&Hosted| !self.has_seen_all || self.waiting.keys().any(|it| it.kind == kind.kind);
+        let agents = self.kinds.iter().filter(may_have_mail).chain(self.all().flat_map(|it| &it.hosting));
         let readers = self.all().filter(|it| it.is_up()).map(|it| it.taken.floor());
         let floors = agents.map(|agents| roll::taken(&takers, agents).unwrap_or(origin));
         let floor = floors.chain(readers).chain(strangers.iter().map(|it| it.taker.position)).min();

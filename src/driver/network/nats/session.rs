@@ -133,7 +133,8 @@ impl Thread {
             filed: 0,
             notices: application.known.iter().map(|it| (it.key.clone(), it.envelope.clone())).collect(),
         };
-        let peers = Peers::new(seat.member.key.clone(), application.kinds.clone()).into();
+        let has_seen_all = member.taken.position <= seat.community.origin.position;
+        let peers = Peers::new(seat.member.key.clone(), application.kinds.clone(), has_seen_all).into();
         Place { seat, reader, peers, told: HashSet::new() }
     }
 

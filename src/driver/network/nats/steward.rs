@@ -132,12 +132,15 @@ impl Steward<'_> {
         }
     }
 
-    /// `told` has the kinds whose waiting mail has been mentioned.
+    /// `told` has the kinds whose want of a host has been mentioned.
     pub async fn make_rounds(&self, origin: u64, told: &mut HashSet<CompactString>) -> Result<Infallible> {
         let (mut trimmed, mut earlier) = (0, Vec::new());
         loop {
             sleep(ROUND).await;
             let mut waiting = self.peers.borrow().waiting();
+            if self.shared.desk().idle == Some((None, false)) {
+                waiting.extend(self.peers.borrow().absent());
+            }
             waiting.retain(|address| !told.contains(&address.kind));
             let is_eldest = self.peers.borrow().is_eldest();
             if waiting.is_empty() && (!is_eldest || self.shared.desk().read.cut.0 <= trimmed) {
@@ -149,8 +152,10 @@ impl Steward<'_> {
                 let has_stranger = strangers.iter().any(|it| roll::has(&it.taker.hosting, address));
                 if told.insert(address.kind.clone()) && !has_stranger {
                     let community = &self.application.community;
+                    let who =
+                        if self.peers.borrow().waiting().contains(address) { "mail" } else { "this node" };
                     (self.application.remark)(&format!(
-                        "note: mail waits for `{address}`, which has no host in the community `{community}`\n"
+                        "note: {who} waits for `{address}`, which has no host in the community `{community}`\n"
                     ));
                 }
             }
