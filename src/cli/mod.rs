@@ -58,6 +58,8 @@ enum Command {
     /// Start a project: a small program with a test, or a copy of an example
     New(new::Arguments),
     /// Compile and run a program
+    // The file goes first, since `--host` takes any number of names.
+    #[command(override_usage = "tila run <FILE> [OPTIONS] [-- <ARGS>...]")]
     Run(run::Arguments),
     /// Repeat a run from the recording that `run --record` made
     Replay(replay::Arguments),

@@ -53,6 +53,8 @@ pub struct Extras {
     pub instances: BTreeMap<u64, InstanceId>,
     /// The recipe that is in the middle of a step: out of fuel, or on an errand to another node.
     pub preempted: Option<InstanceId>,
+    /// Whether it takes no further step until its errands to other nodes have ended.
+    pub is_halted: bool,
     /// The recipes to stop before anything else happens.
     pub interrupts: VecDeque<InstanceId>,
     /// The messages that came while it was starting.
@@ -102,6 +104,8 @@ pub enum Item {
     },
     /// There are fresh interests to tell.
     Sync,
+    /// A `spawn` of its name from another node, which must wait for the `stop` that came before.
+    Letter(Box<Letter>),
     Stop,
 }
 
@@ -186,6 +190,7 @@ impl Agent {
         let is_idle = |extras: &mut Extras| {
             let is_idle = extras.agenda.is_idle()
                 && extras.preempted.is_none()
+                && !extras.is_halted
                 && extras.interrupts.is_empty()
                 && extras.fresh.is_empty()
                 && !extras.store.as_ref().is_some_and(Store::has_changes);

@@ -50,6 +50,7 @@ impl Runtime<'_> {
                 Item::Input { fact, .. } => format!("the input {}", names.brief(fact)),
                 Item::Sync => "a new interest".into(),
                 Item::Stop => "its stop".into(),
+                Item::Letter(_) => "a `spawn` of its name".into(),
             };
             (None, text)
         }))

@@ -213,6 +213,9 @@ impl Runtime<'_> {
     /// Gives its members.
     pub(super) fn close_group(&mut self, group: u64) -> Vec<AgentId> {
         self.note_stopped_group(group);
+        if self.peers.is_some() {
+            self.strike_off_members(group);
+        }
         self.groups.stop(group)
     }
 
@@ -274,8 +277,10 @@ impl Runtime<'_> {
             sorted = extras.sorted;
         }
         for item in sorted.into_values().chain(mailbox) {
-            if let Item::Message(message) = item {
-                self.bounce(id, message);
+            match item {
+                Item::Message(message) => self.bounce(id, message),
+                Item::Letter(_) => self.post(id, item),
+                _ => {}
             }
         }
     }

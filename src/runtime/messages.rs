@@ -24,8 +24,8 @@ impl Runtime<'_> {
         self.check_room(receiver)?;
         let route = if performative.is_answered() { Route::Question(self.ticket()) } else { Route::Event };
         let message = Message { performative, route, sender: self.running.agent, content };
-        if self.peers.is_some() && !performative.is_answered() && self.must_knock(receiver) {
-            return Ok(self.knock(receiver, message));
+        if self.peers.is_some() {
+            return Ok(self.send_on_node(receiver, message));
         }
         self.dispatch(receiver, Item::Message(message));
         if performative.is_answered() { Ok(Next::Wait(Wait::Answer(receiver))) } else { DONE }
@@ -161,7 +161,7 @@ impl Runtime<'_> {
     pub(super) fn next_item(&mut self, agent: AgentId) -> Option<Item> {
         let state = &mut self.agents[agent];
         if let Some(extras) = &mut state.extras {
-            if extras.preempted.is_some() {
+            if extras.preempted.is_some() || extras.is_halted {
                 return None;
             }
             extras.agenda.streak = 0;
@@ -182,7 +182,7 @@ impl Runtime<'_> {
                 }
                 Item::Message(message) => self.handler_for(message).map(|(_, priority)| priority),
                 // What was sent before a `stop` is handled before it.
-                Item::Stop => Some(i64::MIN),
+                Item::Stop | Item::Letter(_) => Some(i64::MIN),
                 _ => None,
             };
             let place = (Reverse(priority.unwrap_or(0)), self.next_serial());

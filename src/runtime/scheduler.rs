@@ -138,6 +138,7 @@ impl Runtime<'_> {
             Some(Item::Tick(trigger)) => self.tick(trigger),
             Some(Item::Input { fact, is_retracted }) => self.take_input(fact, is_retracted),
             Some(Item::Sync) => self.commit(),
+            Some(Item::Letter(letter)) => self.take_put_off(*letter),
             Some(Item::Stop) => self.stop_agent(),
             None => return false,
         }
@@ -157,6 +158,9 @@ impl Runtime<'_> {
             extras.preempted = None;
             self.continue_instance(instance, outcome);
             return true;
+        }
+        if extras.is_halted {
+            return false;
         }
         if let Some(instance) = extras.interrupts.pop_front() {
             self.unwind_stopped(instance);

@@ -93,7 +93,7 @@ impl Runtime<'_> {
             let item = match self.timers.timers.remove(key.0).map(|(.., timer)| timer) {
                 Some(Timer::Sleep(ticket)) => Item::Resume(ticket, Ok(Value::Unit)),
                 Some(Timer::Deadline(instance)) => {
-                    self.give_up_errand(instance);
+                    self.give_up_errands(agent, instance);
                     Item::Deadline(instance, key)
                 }
                 Some(Timer::Held(trigger, columns)) => Item::Held(trigger, columns, key),

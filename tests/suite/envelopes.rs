@@ -139,6 +139,7 @@ fn what_does_not_fit_is_refused_with_its_reason() {
         (message("inform", "probe", content), reason),
         (message("inform", "probe", &READING.replace("70", "900")), "breaks"),
         (message("inform", "probe", &READING.replace("Reading", "Raeding")), "did you mean `Reading`"),
+        (message("inform", "probe", r#"{"degrees": 1}"#), "needs the field `@type`"),
         (message("shout", "probe", READING), "no performative"),
         (message("request", "probe", READING), "is an action"),
         (message("request", "probe", r#"{"@type": "Measure", "device": ""}"#), "needs a `reply_with`"),

@@ -171,6 +171,9 @@ impl Runtime<'_> {
     }
 
     pub(super) fn take_listing(&mut self, sender: AgentId, news: Value) {
+        if self.peers().births.is_struck_off(sender) {
+            return;
+        }
         for directory in self.directories_for(&news) {
             let (performative, route, content) = (Performative::Inform, Route::Event, news.clone());
             self.deliver_unwatched(
@@ -200,6 +203,7 @@ impl Runtime<'_> {
             }
             // Only an agent's arrival concerns both directories, and all else goes with it.
             _ if self.directories_for(&content).len() == 2 => {
+                self.peers().births.forget_member(sender);
                 self.departure_of(sender)
                     .for_each(|(directory, news)| self.deliver_unwatched(directory, news));
             }

@@ -237,6 +237,11 @@ impl Runtime<'_> {
             };
         }
         let content = self.content(envelope, &Type::DYNAMIC)?;
+        let handlers = &self.machine.program.agents[self.machine.names[receiver].kind].handlers;
+        let is_taken = || handlers.iter().any(|(_, it)| self.machine.names().conforms(&content, &it.content));
+        if matches!(content, Value::Map(_)) && performative != Performative::NotUnderstood && !is_taken() {
+            return Err("its content needs the field `@type`, to say what it is".into());
+        }
         let sort = match self.protocol_opened(envelope, performative, receiver) {
             Some(protocol) => {
                 let tag = envelope.conversation.clone().ok_or("an opening move needs a `conversation`")?;

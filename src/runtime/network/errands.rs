@@ -1,5 +1,10 @@
 //! What is no wait for a program, and yet needs an answer from another node. The agent stays in the
 //! middle of its step until that comes, as if it had run out of fuel.
+//!
+//! Nothing leaves a run that keeps its state before its step has ended. There the agent finishes the step,
+//! and is halted after it instead, with the question that it has put.
+
+use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
@@ -13,9 +18,14 @@ use crate::types::AgentId;
 use crate::value::{Outcome, Value};
 
 #[derive(Default)]
-pub struct Errands(HashMap<Tag, Errand>);
+pub struct Errands {
+    open: HashMap<Tag, Errand>,
+    /// For each halted agent: how many errands it waits for, and its questions.
+    halted: HashMap<AgentId, (usize, Vec<(AgentId, Message)>)>,
+}
 
 struct Errand {
+    agent: AgentId,
     instance: InstanceId,
     partner: AgentId,
     /// To send if the partner turns out to be running. Without one, the partner is being spawned.
@@ -23,21 +33,52 @@ struct Errand {
 }
 
 impl Runtime<'_> {
-    /// Nothing leaves a run that keeps its state before the step has ended, and declarations cannot be left halfway.
+    /// Declarations cannot be left halfway.
     pub(super) fn may_halt(&self) -> bool {
-        self.keeping.is_none() && self.declaring == 0
+        self.declaring == 0
     }
 
     pub(super) fn await_errand(&mut self, tag: Tag, partner: AgentId, message: Option<Message>) -> Next {
-        let instance = self.instance();
-        self.peers().errands.0.insert(tag, Errand { instance, partner, message });
-        Next::Wait(Wait::Errand(partner, None))
+        let (agent, instance) = (self.running.agent, self.instance());
+        self.peers().errands.open.insert(tag, Errand { agent, instance, partner, message });
+        if self.keeping.is_none() {
+            return Next::Wait(Wait::Errand(partner, None));
+        }
+        self.peers().errands.halted.entry(agent).or_default().0 += 1;
+        self.agent().extras().is_halted = true;
+        Next::Continue(Value::agent(partner))
+    }
+
+    /// Sends a message of a node's agent, which may have to wait for an errand or need one.
+    #[inline(never)]
+    pub(in crate::runtime) fn send_on_node(&mut self, receiver: AgentId, message: Message) -> Next {
+        let is_question = message.performative.is_answered();
+        if !is_question && self.must_knock(receiver) {
+            return self.knock(receiver, message);
+        }
+        match self.peers().errands.halted.get_mut(&message.sender).filter(|_| is_question) {
+            Some((_, questions)) => questions.push((receiver, message)),
+            None => self.dispatch(receiver, Item::Message(message)),
+        }
+        if is_question { Next::Wait(Wait::Answer(receiver)) } else { Next::Continue(Value::Unit) }
+    }
+
+    /// One errand of a halted agent has ended.
+    fn count_down(&mut self, agent: AgentId) {
+        let Entry::Occupied(mut halted) = self.peers().errands.halted.entry(agent) else { return };
+        halted.get_mut().0 -= 1;
+        if halted.get().0 == 0 {
+            for (receiver, question) in halted.remove().1 {
+                self.as_agent(agent, |this| this.deliver(receiver, Item::Message(question)));
+            }
+            self.agents[agent].extras.iter_mut().for_each(|extras| extras.is_halted = false);
+            self.schedule(agent);
+        }
     }
 
     /// Whether an event has an `else` for a receiver that is not running, which only another thread can tell.
     /// A process may be down, and a message is to wait for it while its sender goes on.
-    #[inline(never)]
-    pub(in crate::runtime) fn must_knock(&mut self, receiver: AgentId) -> bool {
+    fn must_knock(&mut self, receiver: AgentId) -> bool {
         let catch = self.machine.vm.innermost_catch(&self.machine.program);
         catch.is_some_and(|catch| catch.catches != Catches::Everything)
             && self.peers().is_thread()
@@ -45,14 +86,23 @@ impl Runtime<'_> {
             && self.is_remote(receiver)
     }
 
-    pub(in crate::runtime) fn knock(&mut self, receiver: AgentId, message: Message) -> Next {
+    fn knock(&mut self, receiver: AgentId, message: Message) -> Next {
         let tag = self.new_tag();
         self.write(Letter::new(message.sender, receiver, Sort::Knock(tag.clone())));
         self.await_errand(tag, receiver, Some(message))
     }
 
     pub(super) fn end_errand(&mut self, tag: &Tag, outcome: Outcome) {
-        let Some(Errand { instance, partner, message }) = self.peers().errands.0.remove(tag) else { return };
+        let Some(Errand { agent, instance, partner, message }) = self.peers().errands.open.remove(tag) else {
+            return;
+        };
+        if outcome.is_err() && message.is_none() {
+            self.peers().births.forget_member(partner);
+        }
+        if self.keeping.is_some() {
+            outcome.err().into_iter().for_each(|fault| self.report_stillbirth(agent, partner, fault));
+            return self.count_down(agent);
+        }
         let result = match (message, &outcome) {
             (Some(message), Ok(_)) => {
                 self.as_agent(message.sender, |this| this.dispatch(partner, Item::Message(message)));
@@ -65,28 +115,26 @@ impl Runtime<'_> {
             && *awaited == partner
         {
             *ended = Some(outcome.map(|_| result));
-            let agent = instance.agent;
             self.schedule(agent);
         }
     }
 
-    /// A time limit has run out, so its recipe waits no longer for a process that may be down.
-    pub(in crate::runtime) fn give_up_errand(&mut self, instance: InstanceId) {
+    /// A time limit has run out, so its agent waits no longer for a process that may be down.
+    pub(in crate::runtime) fn give_up_errands(&mut self, agent: AgentId, instance: InstanceId) {
         let Some(peers) = self.peers.as_ref().filter(|peers| !peers.is_thread()) else { return };
-        let tag = peers
+        let is_halted = peers.errands.halted.contains_key(&agent);
+        let own = peers
             .errands
-            .0
+            .open
             .iter()
-            .find(|(_, errand)| errand.instance == instance)
-            .map(|(tag, _)| tag.clone());
-        tag.into_iter().for_each(|tag| self.end_errand(&tag, Ok(Value::Unit)));
+            .filter(|(_, it)| it.instance == instance || is_halted && it.agent == agent);
+        for tag in own.map(|(tag, _)| tag.clone()).collect::<Vec<_>>() {
+            self.end_errand(&tag, Ok(Value::Unit));
+        }
     }
 
     /// Each with the agent here, its partner and the tag.
-    pub(super) fn open_errands(&self) -> Vec<(AgentId, AgentId, Tag)> {
-        let errands = self.peers.iter().flat_map(|peers| &peers.errands.0);
-        errands
-            .filter_map(|(tag, it)| Some((self.instances.get(it.instance)?.agent, it.partner, tag.clone())))
-            .collect()
+    pub(super) fn open_errands(&mut self) -> Vec<(AgentId, AgentId, Tag)> {
+        self.peers().errands.open.iter().map(|(tag, it)| (it.agent, it.partner, tag.clone())).collect()
     }
 }

@@ -306,9 +306,7 @@ impl Runtime<'_> {
             Sort::Move(it) => self.take_move(receiver, sender, it, content),
             Sort::Left(tag) => self.take_leave(receiver, sender, tag),
             Sort::Recall { tag, is_talk } => self.take_recall(receiver, sender, tag, is_talk),
-            Sort::Spawn { tag, may_be_running } => {
-                self.take_spawn(receiver, sender, content, tag, may_be_running)
-            }
+            sort @ Sort::Spawn { .. } => self.take_spawn(Letter { sender, receiver, sort, content }),
             Sort::Knock(tag) => {
                 let outcome = self.check_running(receiver).map(|()| Value::Unit);
                 self.write(Letter::answer(receiver, sender, tag, outcome));

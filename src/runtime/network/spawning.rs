@@ -3,12 +3,15 @@
 //! `spawn` is no wait, and yet an agent's declarations have run when it is over. So where a program
 //! could tell, it is an errand. Elsewhere the spawner goes straight on, and order alone puts the birth first.
 
+use std::collections::hash_map::Entry;
+
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
-use super::letters::{Letter, Sort, Tag};
+use super::letters::{Letter, Sort};
 use crate::runtime::Runtime;
-use crate::runtime::instance::Origin;
+use crate::runtime::agent::Item;
+use crate::runtime::instance::{Origin, Running};
 use crate::runtime::step::Next;
 use crate::types::{AgentId, KindId, Type};
 use crate::value::{AgentName, Fault, Value};
@@ -21,9 +24,28 @@ pub struct Births {
     alike: HashMap<u32, i64>,
     /// For each agent here, the holders elsewhere that have told it facts.
     tellers: HashMap<AgentId, IndexSet<AgentId>>,
+    /// The listed agents that this node has spawned elsewhere into each group, and the group of each.
+    members: HashMap<u64, IndexSet<AgentId>>,
+    groups: HashMap<AgentId, u64>,
 }
 
 impl Births {
+    /// Whether its group has been stopped, which may come before the news of its birth.
+    pub fn is_struck_off(&self, agent: AgentId) -> bool {
+        self.groups.get(&agent).is_some_and(|group| !self.members.contains_key(group))
+    }
+
+    pub fn forget_member(&mut self, agent: AgentId) {
+        if let Some(Entry::Occupied(mut members)) =
+            self.groups.remove(&agent).map(|group| self.members.entry(group))
+        {
+            members.get_mut().swap_remove(&agent);
+            if members.get().is_empty() {
+                members.remove();
+            }
+        }
+    }
+
     pub fn note_teller(&mut self, receiver: AgentId, holder: AgentId) {
         self.tellers.entry(receiver).or_default().insert(holder);
     }
@@ -53,6 +75,14 @@ impl Runtime<'_> {
             return self
                 .spawn_or_claim(agent, arguments, may_be_running)
                 .map(|()| Next::Continue(Value::agent(agent)));
+        }
+        if let (Some(&Value::Group(group)), Some(_)) =
+            (arguments.last(), self.machine.program.schema.directory)
+        {
+            let births = &mut self.peers().births;
+            births.forget_member(agent);
+            births.members.entry(group).or_default().insert(agent);
+            births.groups.insert(agent, group);
         }
         let tag = self.must_await_birth().then(|| self.new_tag());
         let letter = Letter::new(self.running.agent, agent, Sort::Spawn { tag: tag.clone(), may_be_running });
@@ -99,25 +129,44 @@ impl Runtime<'_> {
         self.spawn_as(agent, arguments)
     }
 
-    pub(super) fn take_spawn(
-        &mut self,
-        agent: AgentId,
-        spawner: AgentId,
-        content: Value,
-        tag: Option<Tag>,
-        may_be_running: bool,
-    ) {
-        let outcome = self.spawn_or_claim(agent, &mut content.slots().to_vec(), may_be_running);
+    /// Between the `stop` and the `spawn`, the spawner has waited, and on one node the agent would have gone by now.
+    pub(super) fn take_spawn(&mut self, letter: Letter) {
+        let is_stop = |item: &Item| matches!(item, Item::Stop);
+        let state = &self.agents[letter.receiver];
+        match letter.sort {
+            Sort::Spawn { tag: Some(_), .. } if state.is_alive() && state.mailbox.iter().any(is_stop) => {
+                self.post(letter.receiver, Item::Letter(letter.into()))
+            }
+            _ => self.take_put_off(letter),
+        }
+    }
+
+    pub(in crate::runtime) fn take_put_off(&mut self, Letter { sender, receiver, sort, content }: Letter) {
+        let Sort::Spawn { tag, may_be_running } = sort else { return };
+        let running = std::mem::replace(&mut self.running, Running::idle(sender));
+        let outcome = self.spawn_or_claim(receiver, &mut content.slots().to_vec(), may_be_running);
+        self.running = running;
         match (tag, outcome) {
             (Some(tag), outcome) => {
-                self.write(Letter::answer(agent, spawner, tag, outcome.map(|()| Value::Unit)))
+                self.write(Letter::answer(receiver, sender, tag, outcome.map(|()| Value::Unit)))
             }
-            (None, Ok(())) => {}
-            (None, Err(mut fault)) => {
-                fault.span.get_or_insert(self.span_of(self.machine.names[agent].kind));
-                let report = self.failure_report(&Origin::default(), None, &fault);
-                self.machine.report(report);
+            (None, outcome) => {
+                outcome.err().into_iter().for_each(|it| self.report_stillbirth(sender, receiver, it))
             }
+        }
+    }
+
+    /// For a `spawn` that has failed after its spawner went on.
+    pub(super) fn report_stillbirth(&mut self, spawner: AgentId, agent: AgentId, mut fault: Fault) {
+        fault.span.get_or_insert(self.span_of(self.machine.names[agent].kind));
+        let report = self.as_agent(spawner, |this| this.failure_report(&Origin::default(), None, &fault));
+        self.machine.report(report);
+    }
+
+    /// Has the directories here drop a stopped group's members on other nodes, before those can say so.
+    pub(in crate::runtime) fn strike_off_members(&mut self, group: u64) {
+        for member in self.peers().births.members.remove(&group).unwrap_or_default() {
+            self.announce_stop(member);
         }
     }
 

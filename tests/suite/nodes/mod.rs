@@ -205,6 +205,16 @@ fn every_sort_of_letter_crosses_between_processes() {
 }
 
 #[test]
+#[cfg(feature = "sqlite")]
+fn with_kept_state_an_agent_is_found_as_soon_as_it_is_spawned() {
+    let Some(site) = Site::new("") else { return };
+    let program = Path::new("tests/programs/nodes/finding.agent");
+    let alone = crate::command::tila_in(Path::new("."), &format!("run {} --simulate", program.display()));
+    let nodes = ["--host Main --state main.db", "--except Main --state rest.db"];
+    assert_eq!(site.run(program.canonicalize().unwrap(), &nodes, "--simulate"), alone.stdout);
+}
+
+#[test]
 fn a_nodes_recording_replays_without_the_server() {
     let program = "action Double { n: Int } -> Int\nagent Twin { on request(Double(n)) { 2 * n } }\n\
         Println(Twin.request(Double(21)))";
