@@ -12,7 +12,7 @@ use crate::{
     driver::Transcript,
     driver::network::nats::{self, Access, Membership, Settings},
     runtime::Detached,
-    runtime::network::{Hosted, Part, hosted_kinds},
+    runtime::nodes::{Hosted, Part, hosted_kinds},
 };
 
 const HEADING: &str = "Nodes";

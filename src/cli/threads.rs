@@ -10,7 +10,7 @@ use crate::compile;
 use crate::driver::network::threads::{Thread, connect};
 use crate::driver::{self, Clock, Console, World};
 use crate::runtime::Options;
-use crate::runtime::network::{Hosting, Node};
+use crate::runtime::nodes::{Hosting, Node};
 use crate::source::disk::{self, Snapshot};
 
 /// The calling thread is the first, and has `world`'s stdin. The status is the worst of all.

@@ -8,7 +8,7 @@ use super::MessageLog;
 use super::network::Joined;
 use crate::bindings::{Reply, Stdin, Supervisor};
 use crate::runtime::exchange::{Contents, Event, Order, Source};
-use crate::runtime::network::Node;
+use crate::runtime::nodes::Node;
 use crate::runtime::{Host, Instant, Sent};
 use crate::source::{Code, Diagnostic, Report, Sources, Span};
 use crate::value::Names;
@@ -127,7 +127,7 @@ macro_rules! from_world {
             &self.world.arguments
         }
 
-        fn node(&mut self) -> Option<$crate::runtime::network::Node> {
+        fn node(&mut self) -> Option<$crate::runtime::nodes::Node> {
             self.world.node.take()
         }
 

@@ -11,7 +11,7 @@ use super::agenda::Agenda;
 use super::conversations::Seat;
 use super::host::Instant;
 use super::instance::{InstanceId, Ticket};
-use super::network::Letter;
+use super::nodes::Letter;
 use super::subscriptions::Subscription;
 use super::timers::TimerKey;
 use crate::ir::Handler;

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use encoding_rs::Encoding;
 use serde::{Deserialize, Serialize};
 
-use super::network::{Arrival, Visit};
+use super::nodes::{Arrival, Visit};
 use crate::data::{Cell, Table};
 use crate::value::FailureKind;
 

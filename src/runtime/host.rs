@@ -2,7 +2,7 @@
 //! that a run can be simulated.
 
 use super::exchange::{Contents, Event, Order, Source, Trouble};
-use super::network::Node;
+use super::nodes::Node;
 use super::watch::Sent;
 use crate::source::Diagnostic;
 use crate::store::DerivationLimits;

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Runtime;
 use super::agent::{Item, Message, Route};
 use super::machine::{Reader, closure_call};
-use super::network::{Letter, Sort};
+use super::nodes::{Letter, Sort};
 use super::subscriptions::{Subscription, Terms};
 use crate::library::Performative;
 use crate::store::{Matches, Row, Table, View};

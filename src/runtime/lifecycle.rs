@@ -3,7 +3,7 @@
 use super::Runtime;
 use super::agent::{Agent, Item, Life};
 use super::instance::{InstanceId, Origin, Running};
-use super::network::{Letter, Sort};
+use super::nodes::{Letter, Sort};
 use super::step::Pause;
 use crate::types::{AgentId, Id, KindId};
 use crate::value::{AgentName, FailureKind, Fault, Slots, Value};

@@ -29,7 +29,7 @@ mod listening;
 mod machine;
 mod messages;
 mod moves;
-pub mod network;
+pub mod nodes;
 mod observe;
 mod outside;
 pub mod recording;
@@ -108,7 +108,7 @@ pub struct Runtime<'h> {
     /// Only in a run that keeps its state.
     keeping: Option<Box<keeping::Keeping>>,
     /// Only in a run that is one of several nodes.
-    peers: Option<Box<network::Peers>>,
+    peers: Option<Box<nodes::Peers>>,
     /// How many agents are running their declarations, one within the other.
     declaring: u32,
     /// Only in the run of a test.

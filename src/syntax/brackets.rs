@@ -140,7 +140,7 @@ impl Balancer<'_> {
     }
 
     fn spelling(&self, lexeme: Lexeme) -> &str {
-        super::literal::slice(self.file, lexeme.span)
+        self.file.slice(lexeme.span)
     }
 
     fn report(&mut self, span: Span, message: String) {

@@ -1,7 +1,6 @@
 //! Guesses what the author of a statement that does not parse had in mind: a mistyped keyword, or
 //! the way that another language writes it. A guess only words an error; it never changes a parse.
 
-use super::literal::slice;
 use super::token::{Lexeme, Token};
 use crate::source::{Code, Diagnostic, File, closest};
 
@@ -234,7 +233,7 @@ impl Impasse<'_> {
     }
 
     fn spelling(&self, lexeme: &Lexeme) -> &str {
-        slice(self.file, lexeme.span)
+        self.file.slice(lexeme.span)
     }
 }
 

@@ -1,7 +1,6 @@
 //! Settles what LR(1) cannot: which line breaks end a statement, which names are keywords here,
 //! and which brackets are glued to an operand. Brackets must be balanced already.
 
-use super::literal::slice;
 use super::token::{Lexeme, Token};
 use crate::source::{File, Span};
 
@@ -246,7 +245,7 @@ impl Layout<'_> {
     }
 
     fn word(&self, ahead: &[Lexeme], index: usize) -> &str {
-        ahead.get(index).map_or("", |lexeme| slice(self.file, lexeme.span))
+        ahead.get(index).map_or("", |lexeme| self.file.slice(lexeme.span))
     }
 }
 

@@ -8,10 +8,6 @@ use unicode_normalization::UnicodeNormalization;
 use super::ast::{Expr, ExprKind, Name};
 use crate::source::{Code, Diagnostic, File, Span};
 
-pub fn slice(file: &File, span: Span) -> &str {
-    &file.text[(span.start - file.base) as usize..(span.end - file.base) as usize]
-}
-
 /// A span of time as programs write it, such as `1h30m`, in microseconds.
 pub fn duration(spelling: &str) -> Option<i64> {
     humantime::parse_duration(&spelling.replace('_', "")).ok()?.as_micros().try_into().ok()
@@ -30,28 +26,28 @@ pub struct Reader<'a> {
 
 impl Reader<'_> {
     pub fn name(&self, span: Span) -> Name {
-        Name { text: name(slice(self.file, span)), span }
+        Name { text: name(self.file.slice(span)), span }
     }
 
     pub fn int(&self, span: Span) -> ExprKind {
-        let parsed = slice(self.file, span).replace('_', "").parse().ok();
+        let parsed = self.file.slice(span).replace('_', "").parse().ok();
         self.literal(span, parsed.map(ExprKind::Int), "this number is too large for an Int")
     }
 
     pub fn real(&self, span: Span) -> ExprKind {
         let parsed =
-            slice(self.file, span).replace('_', "").parse().ok().filter(|real: &f64| real.is_finite());
+            self.file.slice(span).replace('_', "").parse().ok().filter(|real: &f64| real.is_finite());
         self.literal(span, parsed.map(ExprKind::Real), "this number is too large for a Real")
     }
 
     pub fn duration(&self, span: Span) -> ExprKind {
-        let parsed = duration(slice(self.file, span)).map(ExprKind::Duration);
+        let parsed = duration(self.file.slice(span)).map(ExprKind::Duration);
         self.literal(span, parsed, "this duration is too long or too fine")
     }
 
     pub fn text(&self, span: Span) -> Expr {
         let message = r#"this text has an unknown escape; the known ones are \n \t \r \" \\ \{ \} and \u{…}"#;
-        let text = unescape(slice(self.file, span)).map(|text| ExprKind::Text(text.into()));
+        let text = unescape(self.file.slice(span)).map(|text| ExprKind::Text(text.into()));
         Expr { kind: self.literal(span, text, message), span }
     }
 

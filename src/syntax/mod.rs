@@ -61,7 +61,7 @@ pub fn names(file: &File) -> impl Iterator<Item = &str> {
     let lexemes = lexer::lex(file, &mut Vec::new());
     (0..lexemes.len()).filter_map(move |at| {
         let is_name = matches!(lexemes[at].token, token::Token::Lower | token::Token::Upper);
-        let name = is_name.then(|| literal::slice(file, lexemes[at].span))?;
+        let name = is_name.then(|| file.slice(lexemes[at].span))?;
         (name != "plan" || layout::goal_follows(&lexemes[at..])).then_some(name)
     })
 }

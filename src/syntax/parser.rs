@@ -9,7 +9,7 @@ use lalrpop_util::{ParseError, lalrpop_mod};
 
 use super::ast::{Statement, StatementKind};
 use super::hints::Impasse;
-use super::literal::{Reader, slice};
+use super::literal::Reader;
 use super::token::{Lexeme, Token};
 use crate::source::{Code, Diagnostic, File, Span, enumerate};
 
@@ -127,7 +127,7 @@ fn enclosing_statement(lexemes: &[Lexeme], at: usize) -> Range<usize> {
 fn unexpected(impasse: &Impasse) -> Diagnostic {
     let Impasse { file, before, found, expected } = *impasse;
     let span = found.or(before.last().copied()).map_or(Span::default(), |last| last.span);
-    let (wanted, spelling) = (describe(expected), slice(file, span));
+    let (wanted, spelling) = (describe(expected), file.slice(span));
     let message = match found {
         Some(found) if found.token == Token::TextStart => format!("expected {wanted}, found a text"),
         Some(_) => format!("expected {wanted}, found `{spelling}`"),

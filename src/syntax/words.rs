@@ -43,5 +43,5 @@ pub fn names_in(file: &File) -> Vec<Name> {
     let names = layout::lay_out(file, &lexemes)
         .into_iter()
         .filter(|it| matches!(it.token, Token::Lower | Token::Upper));
-    names.map(|it| Name { text: literal::name(literal::slice(file, it.span)), span: it.span }).collect()
+    names.map(|it| Name { text: literal::name(file.slice(it.span)), span: it.span }).collect()
 }

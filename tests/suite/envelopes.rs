@@ -9,7 +9,7 @@ use tila::compile;
 use tila::driver::network::Network;
 use tila::driver::{self, Transcript, World};
 use tila::runtime::Options;
-use tila::runtime::network::{Arrival, Envelope, Hosted, Hosting, Node, Parcel, Part, Phase, Visit};
+use tila::runtime::nodes::{Arrival, Envelope, Hosted, Hosting, Node, Parcel, Part, Phase, Visit};
 use tila::source::Code;
 
 use crate::support::{Random, check, drawn, for_each_seed};

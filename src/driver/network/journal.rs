@@ -1,6 +1,6 @@
 //! A node's share of its state file. It is committed with the steps, so that a message counts once.
 
-use crate::runtime::network::Parcel;
+use crate::runtime::nodes::Parcel;
 
 /// The network of a run that keeps its state.
 pub trait Journal {

@@ -11,7 +11,7 @@ use super::{Clock, World};
 use crate::bindings::Bell;
 use crate::runtime::Instant;
 use crate::runtime::exchange::{Event, Order};
-use crate::runtime::network::{Arrival, Node, Phase, Visit};
+use crate::runtime::nodes::{Arrival, Node, Phase, Visit};
 
 pub trait Network {
     /// Takes a node's parcels, and gives what has come for it. It waits only at the start, at the end, or

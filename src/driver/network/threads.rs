@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::Network;
 use crate::bindings::Bell;
-use crate::runtime::network::{Arrival, Parcel, Phase, Visit};
+use crate::runtime::nodes::{Arrival, Parcel, Phase, Visit};
 
 /// A sender waits for a thread that has so many bytes still to take.
 const CROWDED: usize = 1 << 20;

@@ -142,7 +142,7 @@ impl Host for Gate<'_> {
         self.host.exchange(orders, until, events);
     }
 
-    fn node(&mut self) -> Option<crate::runtime::network::Node> {
+    fn node(&mut self) -> Option<crate::runtime::nodes::Node> {
         self.host.node()
     }
 

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::runtime::Instant;
-use crate::runtime::network::Parcel;
+use crate::runtime::nodes::Parcel;
 
 /// The number that ties an agent's rows together.
 pub type Owner = i64;

@@ -18,7 +18,7 @@ pub(super) use secrets::Secrets;
 pub use writer::Writer;
 
 use super::exchange::{Contents, Event};
-use super::network::Node;
+use super::nodes::Node;
 use crate::library::Operation;
 
 /// How far a run has got.

@@ -9,7 +9,7 @@ use super::{Chore, Entry, Point, Port, Tally};
 use crate::bytecode::Program;
 use crate::runtime::exchange::Contents;
 use crate::runtime::instance::Running;
-use crate::runtime::network::Node;
+use crate::runtime::nodes::Node;
 use crate::runtime::rows::Rows;
 use crate::runtime::{Host, Instant, Layout, Options, Runtime};
 use crate::source::{Diagnostic, count};

@@ -4,7 +4,7 @@
 use super::playback::Playback;
 use super::{Entry, Point, Writer};
 use crate::runtime::exchange::{Contents, Event, Order, Source};
-use crate::runtime::network::Node;
+use crate::runtime::nodes::Node;
 use crate::runtime::rows::Changes;
 use crate::runtime::window::{Item, Window};
 use crate::runtime::{Host, Instant, Sent};

@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use super::roll::{Bookmark, Life, Rest};
 use crate::bindings::Bell;
 use crate::driver::network::journal::Payload;
-use crate::runtime::network::{Arrival, Hosted};
+use crate::runtime::nodes::{Arrival, Hosted};
 
 /// The most bytes that wait for the server before the VM is held up, and for the VM before the reader is.
 pub const MAX_OUTBOX: usize = 4 << 20;

@@ -10,7 +10,7 @@ use super::declarations::{Declarations, misfit};
 use super::roll::{self, Bookmark, Community, LEASE, Life, Member, Taker};
 use super::server::{Fault, Kept, Result, Server, Stamp, fresh_name, next};
 use super::subjects::key_part;
-use crate::runtime::network::{Address, Hosted};
+use crate::runtime::nodes::{Address, Hosted};
 
 pub const COMMUNITY: &str = "community";
 const START_OVER: &str = "help: to keep the agents and give up the mail under way, \

@@ -1,7 +1,7 @@
 //! Envelopes and notices as lines of the wire form.
 
 use crate::formats::message::{Agent, Datum, Form, JSON, Message, Parameter, Reader};
-use crate::runtime::network::{Envelope, Notice};
+use crate::runtime::nodes::{Envelope, Notice};
 
 /// The parameter that holds the key of a notice, and the one that withdraws it.
 const POSTS: &str = "posts";

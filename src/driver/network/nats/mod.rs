@@ -35,7 +35,7 @@ pub use viewing::{Health, News, Roll, Viewing};
 
 use crate::driver::state::State;
 use crate::driver::{Checked, Clock, World};
-use crate::runtime::network::{Arrival, Hosted, Notice, Part};
+use crate::runtime::nodes::{Arrival, Hosted, Notice, Part};
 use crate::types::KindId;
 use declarations::Declarations;
 use desk::Shared;

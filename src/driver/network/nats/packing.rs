@@ -4,7 +4,7 @@ use super::lines;
 use super::roll;
 use super::subjects::{Subjects, Topic};
 use crate::driver::network::journal::Payload;
-use crate::runtime::network::{Hosted, Parcel};
+use crate::runtime::nodes::{Hosted, Parcel};
 
 /// The most bytes that lines share, with their addresses. A stream takes no longer header.
 const BATCH: usize = 63 << 10;

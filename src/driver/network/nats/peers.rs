@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::roll::{self, LEASE, Life, Member, Rest, Taker};
 use super::server::{Kept, Stranger};
 use super::subjects::Topic;
-use crate::runtime::network::{Address, Arrival, Hosted, Hosting, Part};
+use crate::runtime::nodes::{Address, Arrival, Hosted, Hosting, Part};
 
 /// The most agents without a host whose mail is remembered.
 const MAX_WAITING: usize = 1024;

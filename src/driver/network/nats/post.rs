@@ -12,7 +12,7 @@ use super::roll::{BEAT, Life};
 use crate::bindings::Bell;
 use crate::driver::network::Network;
 use crate::driver::network::journal::{Entry, Journal, Payload};
-use crate::runtime::network::{Arrival, Parcel, Phase, Visit};
+use crate::runtime::nodes::{Arrival, Parcel, Phase, Visit};
 use crate::source::count;
 
 /// How long a node that has ended waits for a server that takes nothing.

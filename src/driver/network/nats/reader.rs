@@ -14,7 +14,7 @@ use super::peers::Peers;
 use super::roll::{self, Taker};
 use super::server::{Result, Server, Stamp, next};
 use super::subjects::Topic;
-use crate::runtime::network::{Arrival, Envelope, Hosted, Notice};
+use crate::runtime::nodes::{Arrival, Envelope, Hosted, Notice};
 
 pub struct Reader {
     pub hosting: Vec<Hosted>,

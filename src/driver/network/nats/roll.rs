@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::runtime::Instant;
-use crate::runtime::network::{Address, Hosted, Part};
+use crate::runtime::nodes::{Address, Hosted, Part};
 use crate::source::enumerate;
 
 /// How often a node renews its lease, and how long that lasts.

@@ -19,7 +19,7 @@ use super::reader::Reader;
 use super::roll::{Life, Member};
 use super::server::{Fault, Result, Server};
 use super::steward::Steward;
-use crate::runtime::network::{Hosting, Node};
+use crate::runtime::nodes::{Hosting, Node};
 
 /// The first and the longest pause before the next connection.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(20), Duration::from_millis(500));

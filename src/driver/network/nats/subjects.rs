@@ -6,7 +6,7 @@ use async_nats::Message;
 use compact_str::{CompactString, format_compact};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use crate::runtime::network::{Address, Hosted, Part};
+use crate::runtime::nodes::{Address, Hosted, Part};
 
 /// The most bytes of a name that a subject spells out. A server closes the connection at 4,096 for a line.
 pub const MAX_SPELT: usize = 256;

@@ -16,7 +16,7 @@ use super::roll;
 use super::server::fresh_name;
 use crate::bindings::Bell;
 use crate::driver::{Checked, World};
-use crate::runtime::network::Hosted;
+use crate::runtime::nodes::Hosted;
 use crate::runtime::window::{Audience, Window, Wish};
 
 /// How long a node goes on showing itself after a viewer's last call.

@@ -16,7 +16,7 @@ use super::joining::COMMUNITY;
 use super::roll::{self, BEAT, Community, LEASE, Life};
 use super::server::{Fault, Result, Server};
 use super::viewers::{Call, Heading, subjects};
-use crate::runtime::network::Hosted;
+use crate::runtime::nodes::Hosted;
 use crate::runtime::window::Wish;
 
 /// The most bytes of batches that wait for the journal. Later ones are dropped, and their numbers show it.
