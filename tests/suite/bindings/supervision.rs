@@ -210,10 +210,10 @@ fn checking_starts_nothing() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn a_program_without_bindings_has_one_thread() {
+fn a_program_without_bindings_has_no_thread_but_the_watch_on_memory() {
     let folder = folder_with("Println(1); sleep 1h");
     let tila = Started::of(
         Command::new(env!("CARGO_BIN_EXE_tila")).current_dir(folder.path()).args(["run", "main.agent"]),
     );
-    assert_eq!(std::fs::read_dir(format!("/proc/{}/task", tila.0.id())).unwrap().count(), 1);
+    assert_eq!(std::fs::read_dir(format!("/proc/{}/task", tila.0.id())).unwrap().count(), 2);
 }
