@@ -84,6 +84,7 @@ fn main() -> ExitCode {
     #[cfg(feature = "nats")]
     let played = played.or_else(nodes::play);
     if let Some(played) = played {
+        let played = played.inspect_err(|error| eprintln!("error: {error}"));
         return played.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
     let wanted: Vec<String> =

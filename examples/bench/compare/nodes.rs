@@ -57,7 +57,8 @@ pub fn report() -> Result<(), String> {
             node.args(["--", mode, &count.to_string()]);
             node
         })?;
-        let bare = rate(count, max_payload, |server, host| {
+        // It never puts two messages in a payload.
+        let bare = rate(count, USUAL, |server, host| {
             let mut client = Command::new(&itself);
             client.args(["--bare-nats", &server.url(), host, mode, &count.to_string()]);
             client
