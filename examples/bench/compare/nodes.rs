@@ -104,7 +104,11 @@ async fn bare(url: &str, host: &str, asks: bool, count: u64) -> Outcome<()> {
     let context = jetstream::new(client.clone());
     let config =
         stream::Config { name: "bare".into(), subjects: vec!["bare.>".into()], ..Default::default() };
-    let stream = context.create_stream(config).await?;
+    // Both clients make it, and the server may refuse the second while the first is under way.
+    let stream = match context.create_stream(config.clone()).await {
+        Ok(stream) => stream,
+        Err(_) => context.create_stream(config).await?,
+    };
     let (deliver_subject, filter_subject) = (client.new_inbox(), format!("bare.{host}"));
     let consumer =
         stream.create_consumer(OrderedConfig { deliver_subject, filter_subject, ..Default::default() });
