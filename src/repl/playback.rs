@@ -12,7 +12,7 @@ use crate::driver::derivation::Prober;
 use crate::driver::recording::Recording;
 use crate::runtime::recording::Played;
 use crate::runtime::{Halt, Host, Runtime};
-use crate::source::{count, suggestion};
+use crate::source::{count, one_line, suggestion};
 use crate::syntax::{self, input};
 use crate::types::{AgentId, CodeId, Head};
 use crate::value::{Value, show_duration};
@@ -263,7 +263,7 @@ impl Repl {
     }
 
     fn recipe_test(&mut self, title: &str) -> Tried<Test> {
-        let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
+        let title = one_line(title);
         let program = self.community.runtime.program();
         let own = || program.functions.iter().filter(|(_, it)| !program.sources.file(it.span).library);
         let codes: Vec<_> = own().filter(|(_, it)| *it.name == title).map(|(code, _)| code).collect();

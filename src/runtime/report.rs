@@ -8,7 +8,7 @@ use super::timers::NEVER;
 use crate::bytecode::{Cause, Program};
 use crate::ir::{Handler, Sending};
 use crate::library::Performative;
-use crate::source::{Code, Diagnostic, Span, count};
+use crate::source::{Code, Diagnostic, Span, count, one_line};
 use crate::store::Runaway;
 use crate::types::{AgentId, KindId, TriggerId};
 use crate::value::{Failure, FailureKind, Fault, Names, Value};
@@ -170,8 +170,7 @@ impl Runtime<'_> {
         }
         if let Some(id) = origin.trigger {
             let trigger = &machine.program.triggers[id];
-            let heading =
-                machine.program.sources.text(trigger.span).split_whitespace().collect::<Vec<_>>().join(" ");
+            let heading = one_line(machine.program.sources.text(trigger.span));
             diagnostic.notes.insert(
                 0,
                 match origin.sender {

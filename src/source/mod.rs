@@ -162,3 +162,8 @@ pub fn left_out(feature: &str) -> String {
 pub fn has_extension(path: &std::path::Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
+
+/// A piece of source with each run of white space as one space, to name what it declares.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}

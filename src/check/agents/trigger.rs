@@ -6,7 +6,7 @@ use crate::check::expressions::pattern::Names;
 use crate::check::knowledge::condition::Position;
 use crate::ir::{Cause, Condition, Edge, Expr, Goal, Handler, Node, Trigger};
 use crate::library::Operation;
-use crate::source::{Code, Span};
+use crate::source::{Code, Span, one_line};
 use crate::syntax::ast::{self, Declaration, Name, StatementKind, TriggerOption};
 use crate::types::*;
 
@@ -116,7 +116,7 @@ impl Checker {
         };
         let body = body.after(prologue);
         let name = trigger.name.as_ref().map(|name| name.text.clone());
-        let heading = self.sources.text(trigger.span).split_whitespace().collect::<Vec<_>>().join(" ");
+        let heading = one_line(self.sources.text(trigger.span));
         let function = self.add_function(name.as_deref().unwrap_or(&heading), trigger.span, parameters, body);
         self.signatures[function].task = name.as_ref().and_then(|name| self.tasks.get(name).copied());
         match cause {

@@ -10,7 +10,7 @@ use crate::check::declare::declarations;
 use crate::check::scope::Definition;
 use crate::ir::{Cause, Expr, ExprKind, Implementation, Node};
 use crate::library::Operation;
-use crate::source::{Code, Span, count};
+use crate::source::{Code, Span, count, one_line};
 use crate::syntax::ast::{self, Declaration, FunctionKind, Name, Statement};
 use crate::types::*;
 
@@ -209,7 +209,7 @@ impl Checker {
     }
 
     pub fn trigger_named(&self, kind: KindId, title: &str) -> Option<TriggerId> {
-        let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
+        let title = one_line(title);
         self.program.agents[kind].triggers.iter().copied().find(|&trigger| *self.title(trigger) == title)
     }
 

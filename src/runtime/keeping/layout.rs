@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use crate::bytecode::{self, Program};
 use crate::ir::{self, Edge};
+use crate::source::one_line;
 use crate::types::*;
 use crate::value::json::LIBRARY;
 
@@ -63,9 +64,8 @@ impl Layout {
         let closures: HashMap<_, _> = program.functions.iter().map(|(code, it)| (it.span, code)).collect();
         for interest in source.interests.values() {
             let owner = interest.owner.map_or("", |kind| &program.schema.kinds[kind].name);
-            let words: Vec<_> = program.sources.text(interest.span).split_whitespace().collect();
             layout.interests.push(Interest {
-                source: format!("{owner}: {}", words.join(" ")),
+                source: format!("{owner}: {}", one_line(program.sources.text(interest.span))),
                 is_statement: interest.is_statement,
                 filter: closures.get(&interest.span).copied(),
             });

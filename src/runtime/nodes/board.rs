@@ -122,7 +122,7 @@ impl Runtime<'_> {
         }
     }
 
-    /// For a restored node: posts the interests of its agents, and gives those of other nodes that it had told of its facts.
+    /// For a restored node: adds the interests of other nodes that it had told of its facts, and gives them.
     pub(in crate::runtime) fn restore_known_interests(&mut self) -> Vec<std::rc::Rc<Subscription>> {
         let Some(peers) = &mut self.peers else { return Vec::new() };
         let mut told = Vec::new();

@@ -218,7 +218,13 @@ impl Runtime<'_> {
     }
 
     pub(in crate::runtime) fn write(&mut self, letter: Letter) {
-        let Some(letter) = self.within_limit(letter) else { return };
+        if let Some(letter) = self.within_limit(letter) {
+            self.route(letter);
+        }
+    }
+
+    /// For a letter whose size has been checked.
+    pub(super) fn route(&mut self, letter: Letter) {
         // Every node has the directories, so an answer to one goes to all, and the asker knows its tag.
         let is_for_all = matches!(letter.sort, Sort::StopGroup | Sort::Restarted { .. })
             || self.machine.program.schema.is_directory(letter.receiver);

@@ -136,8 +136,12 @@ impl Runtime<'_> {
             None if self.is_crowded() => Phase::Crowded,
             None => Phase::Busy,
         };
+        Some(self.visit_in(phase))
+    }
+
+    fn visit_in(&mut self, phase: Phase) -> Order {
         let parcels = if self.keeping.is_some() { Vec::new() } else { self.peers().take_parcels() };
-        Some(Order::Visit(Visit { parcels, phase }))
+        Order::Visit(Visit { parcels, phase })
     }
 
     /// Nothing beyond the end counts, and a node that has got there is done.
@@ -178,11 +182,10 @@ impl Runtime<'_> {
 
     /// The last visit.
     pub(super) fn leave_network(&mut self) -> Option<Order> {
-        let peers = self.peers.as_mut()?;
+        let peers = self.peers.as_ref()?;
         // A thread that ends for any reason of its own, such as a closed pipe, takes the others with it.
         let status = peers.exit.or(self.exit.filter(|_| peers.is_thread()));
-        let parcels = if self.keeping.is_some() { Vec::new() } else { peers.take_parcels() };
-        Some(Order::Visit(Visit { parcels, phase: Phase::Ending(status) }))
+        Some(self.visit_in(Phase::Ending(status)))
     }
 
     pub(super) fn take_arrivals(&mut self, arrivals: Vec<Arrival>) {

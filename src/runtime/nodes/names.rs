@@ -11,7 +11,7 @@ use super::placement::root_of;
 use crate::bytecode::Program;
 use crate::runtime::Runtime;
 use crate::runtime::machine::Machine;
-use crate::source::Span;
+use crate::source::{Span, one_line};
 use crate::types::{AgentId, CodeId, Head, InterestId, KindId, Type};
 use crate::value::json::{self, Context, LIBRARY, UnknownFields};
 use crate::value::{AgentName, Value};
@@ -37,8 +37,7 @@ impl<T: Copy + Ord + std::hash::Hash> Titles<T> {
         let (mut counts, mut titles) =
             (HashMap::default(), Titles { by_title: IndexMap::new(), places: HashMap::default() });
         for (piece, span) in pieces {
-            let text: CompactString =
-                program.sources.text(span).split_whitespace().collect::<Vec<_>>().join(" ").into();
+            let text: CompactString = one_line(program.sources.text(span)).into();
             let title = match *counts.entry(text.clone()).and_modify(|count| *count += 1).or_insert(1) {
                 1 => text,
                 count => format_compact!("{text} #{count}"),
@@ -63,7 +62,6 @@ impl Machine<'_> {
     fn spelling(&self, agent: AgentId) -> Address {
         let AgentName { kind, key } = &self.names[agent];
         let declared = &self.program.schema.kinds[*kind];
-        let keys = declared.parameters.iter().filter(|parameter| parameter.key);
         let key = match key {
             Value::Text(stranger) if declared.single => {
                 return Address { kind: (**stranger).clone(), key: "".into() };
@@ -75,9 +73,13 @@ impl Machine<'_> {
             _ if !declared.is_keyed() => format_compact!("#{}", key.as_int()),
             Value::Int(_) => format_compact!("({})", key.as_int()),
             _ => {
-                let values = if keys.clone().count() == 1 { std::slice::from_ref(key) } else { key.slots() };
-                let parts: Vec<_> =
-                    keys.zip(values).map(|(slot, value)| self.names().json(value, &slot.ty)).collect();
+                let values =
+                    if declared.keys().count() == 1 { std::slice::from_ref(key) } else { key.slots() };
+                let parts: Vec<_> = declared
+                    .keys()
+                    .zip(values)
+                    .map(|(slot, value)| self.names().json(value, &slot.ty))
+                    .collect();
                 format_compact!("({})", parts.join(", "))
             }
         };
@@ -98,9 +100,7 @@ impl Machine<'_> {
     pub(super) fn agent_called(&mut self, name: &str) -> Result<AgentId, String> {
         let schema = self.program.schema.clone();
         let (title, key) = name.split_at(name.find(['(', '#']).unwrap_or(name.len()));
-        let (library, kinds) = (title.strip_prefix(LIBRARY), schema.kinds.iter());
-        let mut kinds = kinds.filter(|(_, kind)| *kind.name == *library.unwrap_or(title));
-        let Some((id, kind)) = (if library.is_some() { kinds.next() } else { kinds.last() }) else {
+        let Some((id, kind)) = json::kind_named(&schema, title) else {
             return Ok(self.any_agent(KindId::MAIN, Value::text(name)));
         };
         let misspelt = |example: &str| {
@@ -112,7 +112,7 @@ impl Machine<'_> {
             let keys = key.strip_prefix('(').and_then(|keys| keys.strip_suffix(')'));
             let keys = keys.and_then(|keys| json::parse(&format!("[{keys}]")).ok());
             let keys = keys.ok_or_else(|| misspelt("(…)") + ", with JSON for its key")?;
-            let types = kind.parameters.iter().filter(|it| it.key).map(|it| it.ty.clone());
+            let types = kind.keys().map(|it| it.ty.clone());
             let keys = self.read_json(&keys, &Type::apply(Head::Tuple, types), UnknownFields::Refuse);
             let keys = keys.map_err(|mismatch| format!("the key of `{name}` does not fit: {mismatch}"))?;
             if let [only] = keys.slots() { only.clone() } else { keys }

@@ -88,7 +88,7 @@ impl Runtime<'_> {
         let letter = Letter::new(self.running.agent, agent, Sort::Spawn { tag: tag.clone(), may_be_running });
         let letter = letter.with(Value::tuple(arguments.iter_mut().map(Value::take)));
         self.check_size(&letter)?;
-        self.write(letter);
+        self.route(letter);
         Ok(match tag {
             Some(tag) => self.await_errand(tag, agent, None),
             None => Next::Continue(Value::agent(agent)),

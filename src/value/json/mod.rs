@@ -16,6 +16,8 @@ pub use read::{Context, Reader, UnknownFields, loosely, same_name};
 pub use serde_json::Value as Json;
 pub use time::{read_duration, read_time, show_time};
 
+use crate::types::{Kind, KindId, Schema};
+
 /// Goes before a name of the library, to tell it from a program's.
 pub const LIBRARY: &str = "tila.";
 
@@ -108,4 +110,11 @@ pub fn depth(text: &str) -> usize {
         deepest = deepest.max(open);
     }
     deepest
+}
+
+/// The kind that a name means: the program's, unless `LIBRARY` stands before it.
+pub fn kind_named<'s>(schema: &'s Schema, name: &str) -> Option<(KindId, &'s Kind)> {
+    let library = name.strip_prefix(LIBRARY);
+    let mut kinds = schema.kinds.iter().filter(|(_, kind)| *kind.name == *library.unwrap_or(name));
+    if library.is_some() { kinds.next() } else { kinds.last() }
 }

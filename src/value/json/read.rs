@@ -287,9 +287,7 @@ impl<'a> Reading<'a> {
 
     fn agent(&mut self, name: &str, object: &Object, ty: &Type) -> Read<Value> {
         let schema = self.schema;
-        let (shadowed, kinds) = (name.strip_prefix(super::LIBRARY), schema.kinds.iter());
-        let mut kinds = kinds.filter(|(_, kind)| *kind.name == *shadowed.unwrap_or(name));
-        let Some((id, kind)) = (if shadowed.is_some() { kinds.next() } else { kinds.last() }) else {
+        let Some((id, kind)) = super::kind_named(schema, name) else {
             if let Some(stranger) = self.context.stranger(name) {
                 return Ok(Value::agent(stranger));
             }
